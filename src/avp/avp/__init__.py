@@ -1,0 +1,1 @@
+"""Active visual perception: robots that move to where they see people best."""

@@ -1,0 +1,1 @@
+"""From detections in any views to tracked 3d skeletons."""

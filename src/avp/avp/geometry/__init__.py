@@ -1,0 +1,1 @@
+"""Cameras, rigid transforms, triangulation and the skeleton. Metres, radians, z up."""
