@@ -1,0 +1,36 @@
+"""What a keypoint network is, and what it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from avp.perception.crops import Crop
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """One person as a network saw them in one crop. Axes and units are those of `Detections`."""
+
+    keypoints: np.ndarray  # (17, 2) px, all finite: hidden joints are guessed
+    sigma: np.ndarray  # (17,) px
+    evidence: np.ndarray  # (17,) from 0 to 1: how clearly the image shows each joint
+    score: float
+    monocular: np.ndarray  # (17, 3) m
+    crop: Crop  # the crop that would have suited this pose best
+
+
+class KeypointNetwork(Protocol):
+    """A top-down network: one person a crop."""
+
+    device: str
+
+    def crop_for_box(self, low: np.ndarray, high: np.ndarray) -> Crop:
+        """A first crop of the person in the box with these corners."""
+
+    def crop_for_keypoints(self, keypoints: np.ndarray) -> Crop | None:
+        """The crop for a person expected at (17, 2) pixels; None if too many of them are NaN."""
+
+    def estimate(self, crops: Sequence[tuple[np.ndarray, Crop]]) -> list[Pose]:
+        """A pose for each crop of an image, even an empty one: its score tells."""
