@@ -1,0 +1,24 @@
+SHELL := bash
+IN_WORKSPACE := source tools/env.sh &&
+
+.PHONY: setup demo lint test pins clean
+
+setup:
+	@tools/setup.sh
+
+demo: setup
+	@$(IN_WORKSPACE) avp demo $(ARGS)
+
+lint: setup
+	@$(IN_WORKSPACE) set -x && ruff check && ruff format --check && mypy && lint-imports
+
+test: lint
+	@tools/system_packages.sh browser
+	@$(IN_WORKSPACE) pytest $(ARGS)
+
+# Moves tools/pins.txt to the newest versions that pyproject.toml allows.
+pins:
+	.venv/bin/python tools/update_pins.py
+
+clean:
+	rm -rf .venv build install log

@@ -1,0 +1,26 @@
+"""The colcon package. pip reads pyproject.toml, at the repository's root, instead."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+
+def files(pattern):
+    return sorted(str(path) for path in Path().glob(pattern) if path.is_file())
+
+
+nodes = [Path(file).stem for file in files("avp/ros/nodes/[a-z]*.py")]
+
+setup(
+    name="avp",
+    version=ElementTree.parse("package.xml").findtext("version"),
+    packages=find_packages(include=["avp", "avp.*"]),
+    package_data={"avp": ["data/**/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/avp"]),
+        ("share/avp", ["package.xml"]),
+        *((f"share/avp/{folder}", files(f"{folder}/*")) for folder in ("launch", "config", "models")),
+    ],
+    entry_points={"console_scripts": [f"{node} = avp.ros.nodes.{node}:main" for node in nodes]},
+)

@@ -1,0 +1,103 @@
+#!/usr/bin/env bash
+# `make setup`. Each step leaves a fingerprint of its inputs, and runs again only when that changes.
+set -eo pipefail
+cd "$(dirname "$0")/.."
+
+fail() {
+    echo "Error: $*" >&2
+    exit 1
+}
+
+# step TITLE FUNCTION STAMP INPUTS: run the function unless the stamp file holds the inputs' fingerprint.
+step() {
+    local fingerprint
+    fingerprint=$(sha256sum <<< "$4")
+    [ "$(cat "$3" 2> /dev/null)" != "$fingerprint" ] || return 0
+    echo "$1"
+    rm -f "$3"
+    "$2"
+    echo "$fingerprint" > "$3"
+}
+
+contents() { find "$@" -type f -print0 | sort -z | xargs -0 sha256sum; }
+
+# The Python that ROS 2's extension modules were built for, and never the one in .venv.
+find_python() {
+    local fits candidate
+    if [ "$ros" = wheels ]; then
+        [ "$(uname -sm)" = "Linux x86_64" ] || fail "ROS 2's wheels are for Linux on x86-64. Install ROS 2, source it, and run make again."
+        fits='import sys; assert (3, 11) <= sys.version_info[:2] <= (3, 13)'
+    else
+        fits='import rclpy.node'
+    fi
+    for candidate in .venv/bin/python python3 /usr/bin/python3 python3.13 python3.12 python3.11; do
+        "$candidate" -c "$fits; import os, sys; print(os.path.realpath(sys.executable))" 2> /dev/null && return
+    done
+    [ "$ros" = wheels ] || fail "ROS 2 $ros is sourced, but no python3 can import its rclpy."
+    fail "ROS 2's wheels need Python 3.11, 3.12 or 3.13. Install one, or source a ROS 2, and run make again."
+}
+
+install_python_packages() {
+    local pip=(.venv/bin/python -m pip --quiet --disable-pip-version-check)
+    if [ "$ros" = wheels ]; then
+        "${pip[@]}" install --constraint tools/pins.txt --editable ".[colcon,crazyflie,dev,ros,sim,viewer]"
+    else
+        # No pins: the distribution's own Python and its packages decide which versions fit.
+        "${pip[@]}" install --editable ".[colcon,crazyflie,dev,sim,viewer]"
+    fi
+}
+
+# colcon runs under .venv, which makes that the interpreter of the nodes' executables.
+colcon_build() {
+    mkdir -p log
+    (source tools/env.sh && python -m colcon build "$@") > log/setup.log 2>&1 || {
+        cat log/setup.log >&2
+        fail "colcon could not build the workspace."
+    }
+}
+
+build_interfaces() {
+    colcon_build --base-paths "${interfaces[@]}"
+    [ "$ros" = wheels ] || return 0
+    # Lets .venv/bin/avp run in a shell that sourced nothing. The wheels put every ros_*.libs on the library path.
+    local packages
+    packages=$(echo .venv/lib/python3.*/site-packages)
+    echo "$PWD/install/${packages#.venv/}" > "$packages/avp_interfaces.pth"
+    ln -sfn "$PWD/install/lib" "$packages/ros_avp.libs"
+}
+
+build_nodes() {
+    rm -rf build/avp install/share/avp install/lib/avp # or links to deleted files would stay
+    colcon_build --base-paths src/avp
+}
+
+# Two runs at once would build into each other's folders.
+exec {lock}< tools
+flock "$lock"
+
+# A workspace that was built on a distribution stays on it, in a shell that has not sourced it too.
+if [ -z "${ROS_DISTRO:-}" ] && [ -f install/setup.bash ]; then source install/setup.bash; fi
+ros=${ROS_DISTRO:-wheels}
+python=$(find_python)
+tools/system_packages.sh build "$python"
+
+made_for="$ros, $python, $PWD"
+if [ -f .venv/made_for ] && [ "$(cat .venv/made_for)" != "$made_for" ]; then
+    echo "Starting afresh: the workspace was set up for $(cat .venv/made_for), and this is $made_for"
+    rm -rf .venv build install
+fi
+if [ ! -x .venv/bin/pip ]; then
+    rm -rf build install
+    if [ "$ros" = wheels ]; then "$python" -m venv .venv; else "$python" -m venv --system-site-packages .venv; fi
+fi
+echo "$made_for" > .venv/made_for
+
+interfaces=(src/avp_interfaces)
+[ "$ros" != wheels ] || interfaces+=(tools/stand_ins/tf2_msgs)
+
+step "Installing Python packages" install_python_packages .venv/packages.stamp \
+    "$(contents pyproject.toml tools/pins.txt)"
+step "Building the ROS 2 interfaces" build_interfaces install/interfaces.stamp \
+    "$(contents "${interfaces[@]}" colcon.meta && cat .venv/packages.stamp)"
+step "Installing the nodes" build_nodes install/nodes.stamp \
+    "$(contents src/avp/{package.xml,setup.*} && cat .venv/packages.stamp && ls -I __pycache__ src/avp/avp/ros/nodes launch config models)"

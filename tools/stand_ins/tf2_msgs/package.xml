@@ -1,0 +1,23 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>tf2_msgs</name>
+  <version>0.1.0</version>
+  <description>
+    Stands in for ROS 2's tf2_msgs, which has no wheel. The same name and fields give the same type hash, so
+    other ROS 2 programs read these messages. Built only where ROS 2 comes from pip.
+  </description>
+  <maintainer email="maintainers@avp.invalid">The avp developers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+
+  <depend>geometry_msgs</depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>
