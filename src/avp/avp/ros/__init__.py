@@ -1,0 +1,1 @@
+"""ROS 2: nodes, message conversion and the node graphs."""

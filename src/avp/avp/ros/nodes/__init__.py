@@ -1,0 +1,1 @@
+"""One module a node. Each has `main`, and `Settings`, its parameters."""

@@ -1,0 +1,59 @@
+"""A node's parameters, as a typed class of settings."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from avp.errors import InputError, unknown_name
+
+
+class NodeSettings(BaseModel):
+    """Each field is a read-only parameter, and the docstring below it is its description."""
+
+    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    def check(self) -> None:
+        """Raise InputError if the node could not run so. A launch calls this before any node starts."""
+
+
+Settings = TypeVar("Settings", bound=NodeSettings)
+
+
+def is_builtin(name: str) -> bool:
+    """Whether ROS itself gives every node this parameter."""
+    return name in ("use_sim_time", "start_type_description_service") or name.startswith("qos_overrides.")
+
+
+def validated(kind: type[Settings], values: Mapping[str, Any], node_name: str) -> Settings:
+    """The settings with these values, or an InputError that names the parameter at fault."""
+    values = {name: value for name, value in values.items() if not is_builtin(name)}
+    for name in values:
+        if name not in kind.model_fields:
+            raise unknown_name(f"{node_name} parameter", name, kind.model_fields)
+    try:
+        settings = kind(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if not fault["loc"]:
+            raise InputError(f"{node_name}: {reason}.") from error
+        name = str(fault["loc"][0])
+        given = f"cannot be {values[name]!r}" if name in values else "is missing"
+        raise InputError(f"The parameter {name} of {node_name} {given}: {reason}.") from error
+    settings.check()
+    return settings
+
+
+def declare(node: Node, kind: type[Settings]) -> Settings:
+    """Read the node's settings, and declare them so that `ros2 param` shows them."""
+    # Only this attribute shows overrides that match no parameter, which is what a misspelt one does.
+    overrides = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    settings = validated(kind, overrides, node.get_fully_qualified_name())
+    for name, value in settings.model_dump(mode="json").items():
+        description = " ".join((kind.model_fields[name].description or "").split())
+        descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
+        node.declare_parameter(name, value, descriptor, ignore_override=True)
+    return settings

@@ -1,0 +1,80 @@
+"""The life of a node's process."""
+
+import os
+import signal
+import sys
+import time
+from contextlib import ExitStack
+from typing import NoReturn
+
+import rclpy
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from avp.errors import InputError
+from avp.ros import dds, stop_order
+
+_LONGEST_WAIT = 0.1  # s; Python handles a signal only between the executor's waits
+_DRAIN = 0.3  # s that a node runs on after its turn to stop, to take in the last messages
+
+
+class AvpNode(Node):
+    """A node that can end its own process, and finish what it is doing when asked to stop."""
+
+    #: Whether the process needs a shared-memory segment with room for images.
+    publishes_images = False
+    exit_status: int | None = None
+
+    def now(self) -> float:
+        """Seconds on the ROS clock."""
+        return self.get_clock().now().nanoseconds / 1e9
+
+    def finish(self, status: int = 0) -> None:
+        """End the process, and with it the graph. Any thread may call this."""
+        if self.exit_status is None:
+            self.exit_status = status
+
+    def on_stop(self) -> None:
+        """Called once after a signal to stop. The node keeps spinning until `finish`."""
+        self.finish()
+
+    def close(self) -> None:
+        """Called last, after an error too, while publishers still work."""
+
+
+def run(kind: type[AvpNode], executor: type[Executor] = SingleThreadedExecutor) -> NoReturn:
+    """Run one node until it finishes. Bad input ends it with one line and exit status 2."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    stop_order.hold()
+    try:
+        with ExitStack() as cleanup:
+            dds.configure(kind.publishes_images)
+            # rclpy's own handlers would shut the context down, and a robot needs it to land.
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            cleanup.callback(rclpy.try_shutdown)
+            node = kind()  # type: ignore[call-arg]
+            cleanup.callback(node.destroy_node)
+            spinner = executor()
+            cleanup.callback(spinner.shutdown, timeout_sec=1.0)
+            cleanup.callback(node.close)
+            spinner.add_node(node)
+            _spin(node, spinner, signals)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    sys.exit(node.exit_status)
+
+
+def _spin(node: AvpNode, executor: Executor, signals: list[int]) -> None:
+    while node.exit_status is None and not (signals and stop_order.may_stop()):
+        executor.spin_once(_LONGEST_WAIT)
+    drained = time.monotonic() + (_DRAIN if stop_order.AWAIT in os.environ else 0.0)
+    while node.exit_status is None and time.monotonic() < drained:
+        executor.spin_once(_LONGEST_WAIT)
+    if node.exit_status is None:
+        node.on_stop()
+    while node.exit_status is None:
+        executor.spin_once(_LONGEST_WAIT)
