@@ -10,7 +10,9 @@ def files(pattern):
     return sorted(str(path) for path in Path().glob(pattern) if path.is_file())
 
 
-nodes = [Path(file).stem for file in files("avp/ros/nodes/[a-z]*.py")]
+modules = {Path(file).stem: "avp.ros.nodes" for file in files("avp/ros/nodes/[a-z]*.py")} | {
+    "plan": "avp.ros"
+}
 
 setup(
     name="avp",
@@ -22,5 +24,7 @@ setup(
         ("share/avp", ["package.xml"]),
         *((f"share/avp/{folder}", files(f"{folder}/*")) for folder in ("launch", "config", "models")),
     ],
-    entry_points={"console_scripts": [f"{node} = avp.ros.nodes.{node}:main" for node in nodes]},
+    entry_points={
+        "console_scripts": [f"{name} = {package}.{name}:main" for name, package in modules.items()]
+    },
 )
