@@ -1,0 +1,106 @@
+"""Find a recording's parts on disk: a video or a folder for each camera, and the calibration."""
+
+import logging
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from avp.errors import InputError
+from avp.recordings.names import listed, natural_key
+
+_log = logging.getLogger(__name__)
+
+VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".mts", ".ts", ".mpg", ".wmv", ".h264")
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_PANOPTIC_FOLDERS = ("hdVideos", "hdImgs")
+_POSE2SIM_FOLDERS = ("videos", "pose")
+_CALIBRATION_CONTENT = re.compile(rb'^\s*matrix\s*=|"distCoef"', re.MULTILINE)
+_GLANCE = 4096  # bytes from a file's start that tell what it is
+
+
+@dataclass(frozen=True)
+class Layout:
+    sources: list[Path]  # a video or a folder for each camera, in natural order
+    has_images: bool  # false for OpenPose folders
+    panoptic: bool
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    return [path for path in _entries(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
+
+
+def find_sources(path: Path) -> Layout:
+    if not path.exists():
+        raise InputError(f"The recording {path} does not exist.")
+    if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
+        return Layout([path], has_images=True, panoptic=False)
+    for folder in [*_subfolders(path, _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS), path]:
+        if layout := _cameras_in(folder):
+            return layout
+    raise InputError(
+        f"{path} is not a recording. Expected a Panoptic sequence (with hdVideos/ or hdImgs/), or a folder with "
+        f"one video ({', '.join(VIDEO_SUFFIXES)}), image folder or OpenPose JSON folder for each camera."
+    )
+
+
+def find_calibration(path: Path) -> Path:
+    """The one calibration in the recording's folder or its calibration/; from videos/ and the like, one level up."""
+    folder = path if path.is_dir() else path.parent
+    roots = [folder]
+    if folder.resolve().name in _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS:
+        roots.append(folder.resolve().parent)
+    for root in roots:
+        places = [root, *_subfolders(root, ["calibration"])]
+        found = [
+            file for place in places for file in files_in(place, (".toml", ".json")) if _is_calibration(file)
+        ]
+        if len(found) > 1:
+            names = listed(str(file.relative_to(root)) for file in found)
+            raise InputError(
+                f"{root} holds {len(found)} calibrations: {names}. Choose one with --calibration."
+            )
+        if found:
+            return found[0]
+    raise InputError(
+        f"No calibration in {folder} or its calibration/ folder. Give one with --calibration: "
+        "an Anipose or Pose2Sim .toml, or a Panoptic .json."
+    )
+
+
+def _cameras_in(folder: Path) -> Layout | None:
+    folders = [path for path in _entries(folder) if path.is_dir() and path.name.casefold() != "calibration"]
+    keypoints = [path for path in folders if _holds_keypoints(path)]
+    footage = files_in(folder, VIDEO_SUFFIXES)
+    footage += [path for path in folders if path not in keypoints and files_in(path, IMAGE_SUFFIXES)]
+    if keypoints and footage:
+        _log.warning(
+            "Using the OpenPose folders in %s, not %s.", folder, listed(path.name for path in footage)
+        )
+    sources = sorted(keypoints or footage, key=lambda path: natural_key(path.name))
+    return Layout(sources, not keypoints, folder.resolve().name in _PANOPTIC_FOLDERS) if sources else None
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Without hidden files, such as the `._cam01.mp4` that macOS leaves on a memory card."""
+    paths = folder.iterdir() if folder.is_dir() else ()
+    return sorted((path for path in paths if not path.name.startswith(".")), key=lambda path: path.name)
+
+
+def _subfolders(folder: Path, names: Collection[str]) -> list[Path]:
+    present = {path.name.casefold(): path for path in _entries(folder) if path.is_dir()}
+    return [present[name.casefold()] for name in names if name.casefold() in present]
+
+
+def _glance(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(_GLANCE)
+
+
+def _holds_keypoints(folder: Path) -> bool:
+    files = files_in(folder, (".json",))
+    return any("keypoints" in file.name or b'"people"' in _glance(file) for file in files[:3])
+
+
+def _is_calibration(path: Path) -> bool:
+    return path.name.casefold().startswith("calib") or bool(_CALIBRATION_CONTENT.search(_glance(path)))

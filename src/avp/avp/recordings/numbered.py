@@ -1,0 +1,80 @@
+"""Folders with a numbered file for each frame, and the images in them."""
+
+import re
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from avp.errors import InputError
+from avp.geometry.camera import Camera
+from avp.recordings.calibration import fit_to_image
+from avp.recordings.layout import files_in
+from avp.recordings.recording import Content, LazyFrame, Stream
+
+_MAX_FRAME_NUMBER = 10**9  # a year at 30 frames a second; larger numbers are dates or clock readings
+
+
+def numbered_files(folder: Path, suffixes: tuple[str, ...]) -> dict[int, Path]:
+    """A folder's files by frame number, rising. That is the last number in a file's name."""
+    files: dict[int, Path] = {}
+    for path in files_in(folder, suffixes):
+        numbers = re.findall(r"\d+", path.stem)
+        if not numbers or int(numbers[-1]) >= _MAX_FRAME_NUMBER:
+            raise InputError(f"{path}: the last number in a file's name must be its frame number.")
+        other = files.setdefault(int(numbers[-1]), path)
+        if other != path:
+            raise InputError(
+                f"{folder}: {other.name} and {path.name} are both frame {int(numbers[-1])}. "
+                "The last number in a file's name must be its frame number."
+            )
+    return dict(sorted(files.items()))
+
+
+def check_overlap(folders: Mapping[Path, Mapping[int, Path]]) -> None:
+    """Refuse a camera that shares no frame number with any other: it counts from another start."""
+    for folder, files in folders.items():
+        others = [other for other in folders.values() if other is not files]
+        if others and all(files.keys().isdisjoint(other) for other in others):
+            raise InputError(
+                f"{folder} has frames {min(files)} to {max(files)}, and no other camera has any of them. "
+                "Files of the same instant need the same frame number."
+            )
+
+
+def numbered_stream(
+    camera: Camera, files: Mapping[int, Path], fps: float, read: Callable[[Path], Content]
+) -> Stream:
+    def frames() -> Generator[LazyFrame, None, None]:
+        for number, path in files.items():
+            yield number / fps, partial(read, path)
+
+    step = int(np.diff(list(files)).min()) if len(files) > 1 else 1
+    return Stream(camera, len(files), fps, frames, step)
+
+
+def image_stream(camera: Camera, files: Mapping[int, Path], fps: float) -> Stream:
+    first = next(iter(files.values()))
+    height, width, _ = shape = _read_image(first).shape
+
+    def read(path: Path) -> np.ndarray:
+        image = _read_image(path)
+        if image.shape != shape:
+            raise InputError(
+                f"{path} is {image.shape[1]}x{image.shape[0]}, and {first.name} is {width}x{height}."
+            )
+        return image
+
+    camera = replace(camera, intrinsics=fit_to_image(camera.intrinsics, width, height, str(first.parent)))
+    return numbered_stream(camera, files, fps, read)
+
+
+def _read_image(path: Path) -> np.ndarray:
+    data = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    if image is None:
+        raise InputError(f"Cannot read the image {path}: it is empty, truncated or not an image.")
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB, dst=image)

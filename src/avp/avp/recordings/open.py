@@ -1,0 +1,62 @@
+"""Open whatever kind of recording a path holds."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from avp.errors import InputError
+from avp.recordings.calibration import read_rig
+from avp.recordings.layout import IMAGE_SUFFIXES, find_calibration, find_sources
+from avp.recordings.names import pair
+from avp.recordings.numbered import check_overlap, image_stream, numbered_files
+from avp.recordings.openpose import keypoint_streams
+from avp.recordings.recording import Recording, from_streams
+from avp.recordings.video import lacks_stamps, video_stream
+
+_log = logging.getLogger(__name__)
+
+PANOPTIC_FPS = 30000 / 1001
+ASSUMED_FPS = 30.0
+_FPS_RANGE = (0.01, 10_000.0)
+
+
+def open_recording(
+    path: Path | str,
+    calibration: Path | str | None = None,
+    cameras: Sequence[str] | None = None,
+    every: int = 1,
+    fps: float | None = None,
+) -> Recording:
+    """A Panoptic sequence, or a folder with a video, an image folder or an OpenPose folder for each camera.
+
+    `cameras` keeps only those named, `every` only each Nth instant. `fps` stamps frames that have no stamps.
+    """
+    if every < 1:
+        raise InputError(f"--every must be at least 1, not {every}.")
+    if fps is not None and not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
+        raise InputError(f"--fps must be from {_FPS_RANGE[0]:g} to {_FPS_RANGE[1]:g}, not {fps:g}.")
+    path = Path(path).expanduser()
+    layout = find_sources(path)
+    calibration = Path(calibration).expanduser() if calibration else find_calibration(path)
+    rig = pair(layout.sources, read_rig(calibration), cameras)
+
+    suffixes = IMAGE_SUFFIXES if layout.has_images else (".json",)
+    folders = {source: numbered_files(source, suffixes) for source in rig if source.is_dir()}
+    check_overlap(folders)
+    counted = [source for source in rig if layout.panoptic or source in folders or lacks_stamps(source)]
+    rate = fps or (PANOPTIC_FPS if layout.panoptic else ASSUMED_FPS)
+    if counted and not fps and not layout.panoptic:
+        _log.warning("The frames have no stamps: assuming %g a second. Give the true rate with --fps.", rate)
+    if fps and not counted:
+        _log.warning("--fps has no effect: the videos carry their own stamps.")
+
+    if layout.has_images:
+        streams = [
+            image_stream(camera, folders[source], rate)
+            if source in folders
+            else video_stream(camera, source, rate if source in counted else None)
+            for source, camera in rig.items()
+        ]
+    else:
+        streams = keypoint_streams({camera: folders[source] for source, camera in rig.items()}, rate)
+    return from_streams(streams, every, layout.has_images, [calibration, *rig])

@@ -1,0 +1,85 @@
+"""A recording is a series of instants, each with the views that its cameras took then."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from avp.geometry.camera import Camera
+from avp.perception.detections import Detections
+
+#: An RGB image, or the people that another program found in it.
+Content = np.ndarray | Detections
+#: A frame's stamp, and the function that fetches its content.
+LazyFrame = tuple[float, Callable[[], Content]]
+
+_READ_AHEAD = 2  # instants; enough to overlap decoding with inference, at 3 MB each for a 1080p camera
+
+
+@dataclass(frozen=True, eq=False)
+class Instant:
+    stamp: float
+    cameras: list[Camera]  # those that have this frame
+    readers: Mapping[str, Callable[[], Content]]
+
+    def read(self, camera_name: str) -> Content:
+        """One camera's view. Files are opened, and colours converted, only here."""
+        return self.readers[camera_name]()
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    cameras: list[Camera]
+    frame_count: int  # an estimate, for progress
+    fps: float  # instants a second
+    has_images: bool
+    instants: Callable[[], Iterator[Instant]]  # starts a pass from the beginning
+    inputs: Sequence[Path] = ()  # the files and folders that it reads
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One camera's frames, with rising stamps."""
+
+    camera: Camera
+    frame_count: int
+    fps: float  # of its clock: frames half a period apart belong to different instants
+    frames: Callable[[], Generator[LazyFrame, None, None]]
+    step: int = 1  # periods from one frame to the next, where only every Nth was kept
+
+
+def from_streams(
+    streams: Sequence[Stream], every: int, has_images: bool, inputs: Sequence[Path]
+) -> Recording:
+    """Align the cameras by their stamps, and keep every `every`th instant."""
+    tolerance = 0.5 / max(stream.fps for stream in streams)
+    fps = max(stream.fps / stream.step for stream in streams)
+    frame_count = -(-max(stream.frame_count for stream in streams) // every)
+
+    def instants() -> Iterator[Instant]:
+        with closing(_aligned(streams, tolerance)) as aligned, ThreadPoolExecutor(1) as decoder:
+            kept = islice(aligned, 0, None, every)
+            ahead = deque(decoder.submit(next, kept, None) for _ in range(_READ_AHEAD))
+            while (instant := ahead.popleft().result()) is not None:
+                ahead.append(decoder.submit(next, kept, None))
+                yield instant
+
+    cameras = [stream.camera for stream in streams]
+    return Recording(cameras, frame_count, fps / every, has_images, instants, inputs)
+
+
+def _aligned(streams: Sequence[Stream], tolerance: float) -> Generator[Instant, None, None]:
+    """Each instant takes the earliest frame left, and the other cameras' frames within `tolerance` of it."""
+    with ExitStack() as stack:
+        frames = {stream.camera: stack.enter_context(closing(stream.frames())) for stream in streams}
+        heads = {camera: next(source, None) for camera, source in frames.items()}
+        while waiting := {camera: head for camera, head in heads.items() if head is not None}:
+            stamp = min(head[0] for head in waiting.values())
+            cameras = [camera for camera, head in waiting.items() if head[0] < stamp + tolerance]
+            yield Instant(stamp, cameras, {camera.name: waiting[camera][1] for camera in cameras})
+            heads.update((camera, next(frames[camera], None)) for camera in cameras)
