@@ -1,6 +1,8 @@
 """DDS for a node's process: shared memory that fits images, and loopback unless the user asks for more."""
 
+import atexit
 import os
+import tempfile
 
 from avp.errors import unknown_name
 
@@ -14,6 +16,9 @@ NETWORKS = ("loopback", "ros")
 _IMAGE_SEGMENT = 64 * 2**20  # bytes: ten 1080p images
 _SMALL_SEGMENT = 2 * 2**20
 
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+
+# The range LOCALHOST limits whom Fast DDS looks for, but leaves it listening on every interface.
 _LOOPBACK_ONLY = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
 _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
@@ -47,9 +52,17 @@ def configure(publishes_images: bool = False) -> None:
     network = os.environ.get(NETWORK, "loopback")
     if network not in NETWORKS:
         raise unknown_name(NETWORK, network, NETWORKS)
-    segment = _IMAGE_SEGMENT if publishes_images else _SMALL_SEGMENT
-    profile = _PROFILE.format(segment=segment, interfaces=_LOOPBACK_ONLY)
-    descriptor = os.memfd_create("avp_dds.xml", 0)
-    os.write(descriptor, profile.encode())
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = f"/proc/{os.getpid()}/fd/{descriptor}"
+    if network == "loopback":
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        for name in (*_PROFILE_VARIABLES, "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
+            os.environ.pop(name, None)
+    if any(name in os.environ for name in _PROFILE_VARIABLES):
+        return
+    profile = _PROFILE.format(
+        segment=_IMAGE_SEGMENT if publishes_images else _SMALL_SEGMENT,
+        interfaces=_LOOPBACK_ONLY if network == "loopback" else "",
+    )
+    with tempfile.NamedTemporaryFile("w", prefix="avp-dds-", suffix=".xml", delete=False) as file:
+        file.write(profile)
+    atexit.register(os.unlink, file.name)
+    os.environ[_PROFILE_VARIABLES[0]] = file.name
