@@ -1,0 +1,1 @@
+"""The simulator: people, a room, a renderer and a Crazyflie."""

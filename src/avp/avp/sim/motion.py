@@ -1,0 +1,72 @@
+"""How the simulated people move: pure functions of time and a seed."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from avp.errors import InputError, unknown_name
+from avp.geometry.skeleton import JOINT_COUNT, Skeletons
+from avp.sim.body import Body
+from avp.sim.bvh import read_bvh
+from avp.sim.captured import CapturedMotion
+from avp.sim.gait import Gait
+from avp.sim.routes import ACT, homes, plan_routes
+from avp.sim.script import Script, write_script
+
+MOST_PEOPLE = 10
+_FROZEN_AT = 1.0  # s into the built-in motion: everyone is still at home, and in the middle of a gesture
+
+
+class Motion(Protocol):
+    def at(self, time: float) -> Skeletons:
+        """The people, with ids from 1, on a floor at z = 0, `time` seconds from the start."""
+
+
+def open_motion(name: str = "builtin", people: int = 2, seed: int = 0) -> Motion:
+    """`still`, `builtin`, or the path of a BVH file, which holds one person whatever `people` says."""
+    if not 0 <= people <= MOST_PEOPLE:
+        raise InputError(f"The room holds 0 to {MOST_PEOPLE} people, not {people}.")
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    if name == "builtin":
+        return BuiltinMotion(people, seed)
+    if name == "still":
+        return StillMotion(BuiltinMotion(people, seed).at(_FROZEN_AT).joints)
+    if not name.lower().endswith((".bvh", ".bvh.gz")):
+        raise unknown_name("motion", name, ["still", "builtin", "a .bvh file"])
+    joints, fps = read_bvh(Path(name).expanduser())
+    return CapturedMotion(joints[:, None], fps)
+
+
+class StillMotion:
+    def __init__(self, joints: np.ndarray) -> None:
+        self._joints = joints
+
+    def at(self, time: float) -> Skeletons:
+        return Skeletons.exact(time, self._joints.copy())
+
+
+class BuiltinMotion:
+    """People who walk about the middle of the room, turn, gesture, crouch and talk, for ever."""
+
+    def __init__(self, people: int, seed: int) -> None:
+        self._seed = seed
+        self._homes = homes(people, seed)
+        phases = np.random.default_rng(seed).random(people)
+        self._gaits = [Gait(Body.draw(seed, index + 1).joints, phase) for index, phase in enumerate(phases)]
+        self._scripts = lru_cache(maxsize=2)(self._write_scripts)
+
+    def at(self, time: float) -> Skeletons:
+        act, into_act = divmod(max(time, 0.0), ACT)
+        joints = np.empty((len(self._gaits), JOINT_COUNT, 3))
+        velocity = np.empty((len(self._gaits), 3))
+        for person, script in enumerate(self._scripts(int(act))):
+            joints[person], velocity[person] = self._gaits[person].pose(script, into_act)
+        return Skeletons.exact(time, joints, velocity)
+
+    def _write_scripts(self, act: int) -> list[Script]:
+        random = np.random.default_rng([self._seed, act, len(self._homes)])
+        routes = plan_routes(self._homes, random)
+        return [write_script(routes, person, random) for person in range(len(self._homes))]

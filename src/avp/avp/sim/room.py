@@ -1,0 +1,9 @@
+"""The room's plan. Its floor is z = 0 and its middle is the origin."""
+
+HALF_WIDTH = 5.0  # m from the middle to each wall
+HEIGHT = 3.2  # m
+CLEAR_HALF_WIDTH = 4.1  # m; no furniture stands nearer to the middle than this, along x or y
+TAKEOFF_SPOT = (-3.0, 0.0)  # m
+
+#: Each wall's turn about z, in quarter turns, from the wall at y = +HALF_WIDTH.
+NORTH, WEST, SOUTH, EAST = range(4)
