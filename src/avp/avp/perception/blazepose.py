@@ -1,24 +1,29 @@
-"""BlazePose GHUM (Bazarevsky et al., 2020): 2d joints, heatmaps and monocular 3d from a crop about the hips."""
+"""BlazePose GHUM: 2d joints, heatmaps and monocular 3d, from an upright crop centred on the hips."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from avp.geometry.skeleton import JOINT_COUNT, neck, pelvis
+from avp.geometry.skeleton import neck, pelvis
 from avp.inference.catalog import MODELS
 from avp.inference.download import fetch
 from avp.inference.session import Session
-from avp.perception.crops import Crop
+from avp.perception.crops import Box, Crop
+from avp.perception.heatmaps import Peaks, find_peaks
 from avp.perception.keypoints import Pose
 
 INPUT_SIZE = 256  # px
-HEATMAP_SIZE = 64  # cells
 COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
-CENTRE_LANDMARK, TOP_LANDMARK = 33, 34  # the middle and the top of a circle around the body
-SIDE_PER_RADIUS = 2.5  # the crop that the network was trained on, against that circle
-SIDE_PER_BOX = 1.45  # the same, against the longer side of a standing person's box
-WINDOW = np.arange(-3, 4)  # heatmap cells about a regressed joint that refine it
+CIRCLE_LANDMARKS = [33, 34]  # the centre and the top of a circle around the body
+
+# The side of the crop that the network was trained on, against lengths in the image.
+SIDE_PER_RADIUS = 2.5  # that circle's
+SIDE_PER_REACH = 2.9  # from the hips to the farthest joint
+SIDE_PER_TRUNK = 4.4  # from the hips to the neck
+SIDE_PER_BOX = 1.45  # the longer side of a whole person's box
+#: For boxes that end at the knees and at the waist: how far down the hips are, and the side, in box heights.
+CUT_OFF_BOXES = ((0.7, 2.1), (1.0, 3.0))
 
 
 class BlazePose:
@@ -28,16 +33,20 @@ class BlazePose:
         self._session = Session(fetch(MODELS[model]), INPUT_SIZE, device, threads)
         self.device = self._session.device
 
-    def crop_for_box(self, low: np.ndarray, high: np.ndarray) -> Crop:
-        return Crop((low + high) / 2, SIDE_PER_BOX * float((high - low).max()))
+    def crops_for_box(self, box: Box) -> list[Crop]:
+        whole = Crop(box.low + box.size / 2, SIDE_PER_BOX * box.size.max())
+        return [
+            whole,
+            *(Crop(box.low + box.size * (0.5, hips), side * box.size[1]) for hips, side in CUT_OFF_BOXES),
+        ]
 
     def crop_for_keypoints(self, keypoints: np.ndarray) -> Crop | None:
         centre = pelvis(keypoints)
-        up = neck(keypoints) - centre
-        if not np.isfinite(up).all():
+        trunk = neck(keypoints) - centre
+        if not np.isfinite(trunk).all():
             return None
-        radius = 1.15 * np.nanmax(np.linalg.norm(keypoints - centre, axis=1))
-        return _upright_crop(centre, up, radius)
+        reach = np.nanmax(np.linalg.norm(keypoints - centre, axis=1))
+        return _upright_crop(centre, trunk, max(SIDE_PER_REACH * reach, SIDE_PER_TRUNK * np.hypot(*trunk)))
 
     def estimate(self, crops: Sequence[tuple[np.ndarray, Crop]]) -> list[Pose]:
         return self._session.map(self._estimate_batch, crops)
@@ -47,42 +56,46 @@ class BlazePose:
         return [_decode(image, crop, *parts) for (image, crop), *parts in zip(crops, *outputs, strict=True)]
 
 
-def _upright_crop(centre: np.ndarray, up: np.ndarray, radius: float) -> Crop:
-    return Crop(centre, SIDE_PER_RADIUS * float(radius), float(np.arctan2(up[0], -up[1])))
+def _upright_crop(centre: np.ndarray, up: np.ndarray, side: float) -> Crop:
+    return Crop(centre, max(float(side), 1.0), float(np.arctan2(up[0], -up[1])))
 
 
 def _decode(
     image: np.ndarray,
     crop: Crop,
     landmarks: np.ndarray,
-    score: np.ndarray,
+    flag: np.ndarray,
     heatmaps: np.ndarray,
     metric: np.ndarray,
 ) -> Pose:
     landmarks = landmarks.reshape(-1, 5).astype(float)  # x, y, z, visibility logit, presence logit
     points = landmarks[:, :2] / INPUT_SIZE
-    refined, peak, spread = _refine(points[COCO_LANDMARKS], heatmaps[COCO_LANDMARKS])
-    keypoints = crop.to_image(refined)
-    inside = ((keypoints >= 0) & (keypoints < image.shape[1::-1])).all(axis=1)
-    evidence = peak * inside
-    sigma = crop.side * 0.008 * np.exp(2.5 * (1 - evidence) ** 2)
+    peaks = find_peaks(points[COCO_LANDMARKS], heatmaps[COCO_LANDMARKS])
+    keypoints = crop.to_image(peaks.points)
+    shown = crop.shown(image).contains(keypoints)
+    evidence = peaks.height * shown
 
     monocular = metric.reshape(-1, 3)[COCO_LANDMARKS].astype(float)
     monocular[:, :2] = monocular[:, :2] @ crop.rotation.T
-    centre, top = crop.to_image(points[[CENTRE_LANDMARK, TOP_LANDMARK]])
-    best_crop = _upright_crop(centre, top - centre, float(np.linalg.norm(top - centre)))
-    return Pose(keypoints, sigma, evidence, float(score[0]), monocular - pelvis(monocular), best_crop)
-
-
-def _refine(points: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    cells = np.floor(points * HEATMAP_SIZE).astype(int)[..., None] + WINDOW  # (17, 2, 7)
-    x, y = np.clip(cells, 0, HEATMAP_SIZE - 1).transpose(1, 0, 2)
-    heat = (
-        expit(logits[np.arange(JOINT_COUNT)[:, None, None], y[:, :, None], x[:, None, :]].astype(float))
-        + 1e-9
+    centre, top = crop.to_image(points[CIRCLE_LANDMARKS])
+    return Pose(
+        keypoints=keypoints,
+        sigma=_sigma(peaks, shown, crop),
+        evidence=evidence,
+        score=_score(float(flag[0]), evidence, shown),
+        monocular=monocular - pelvis(monocular),
+        crop=_upright_crop(centre, top - centre, SIDE_PER_RADIUS * np.hypot(*(top - centre))),
     )
-    peak = heat.max(axis=(1, 2))
-    weights = np.stack([heat.sum(axis=1), heat.sum(axis=2)], axis=1) / heat.sum(axis=(1, 2))[:, None, None]
-    centroid = (weights * cells).sum(axis=-1)
-    spread = np.sqrt((weights * (cells - centroid[..., None]) ** 2).sum(axis=(1, 2)) / 2)
-    return np.where(peak[:, None] > 0.5, centroid / HEATMAP_SIZE, points), peak, spread
+
+
+def _score(flag: float, evidence: np.ndarray, shown: np.ndarray) -> float:
+    """The network's own flag stays near 1 on a lone leg or a chair, where the heatmaps are flat.
+
+    This is a logistic regression, fitted on right and wrong poses in COCO photographs.
+    """
+    clarity = evidence.sum() / (shown.sum() + 1)
+    return float(expit(0.3 * logit(np.clip(flag, 1e-4, 1 - 1e-4)) + 19.0 * clarity - 9.6))
+
+
+def _sigma(peaks: Peaks, shown: np.ndarray, crop: Crop) -> np.ndarray:
+    return crop.side * 0.008 * np.exp(2.5 * (1 - peaks.height * shown) ** 2)

@@ -1,7 +1,6 @@
 """The person detector: SSD-MobileNetV2 on square tiles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,24 +9,13 @@ from scipy.special import expit
 from avp.inference.catalog import MODELS
 from avp.inference.download import fetch
 from avp.inference.session import Session
-from avp.perception.crops import Crop
+from avp.perception.crops import Box, Crop
 
 INPUT_SIZE = 300  # px
 PERSON_CLASS = 4
-BOX_SCALES = np.array(
-    [10.0, 10.0, 5.0, 5.0]
-)  # the network's y, x, log height and log width are multiplied by these
-LOWEST_SCORE = 0.25  # low, as the keypoint network has the last word
+OFFSET_SCALES = np.array([10.0, 10.0, 5.0, 5.0])  # of the network's y, x, log height and log width
+LOWEST_SCORE = 0.25  # plain people score only 0.3 to 0.5, and the keypoint network has the last word
 SAME_BOX_OVERLAP = 0.5  # intersection over union
-
-
-@dataclass(frozen=True, eq=False)
-class Box:
-    """Where a person may be."""
-
-    low: np.ndarray  # (2,) px, the top left corner
-    high: np.ndarray  # (2,) px
-    score: float
 
 
 class PersonDetector:
@@ -46,14 +34,14 @@ class PersonDetector:
 
     def _decode(self, offsets: np.ndarray, scores: np.ndarray, tile: Crop) -> list[Box]:
         likely = scores > LOWEST_SCORE
-        offsets, anchors, scores = offsets[likely] / BOX_SCALES, self._anchors[likely], scores[likely]
+        offsets, anchors, scores = offsets[likely] / OFFSET_SCALES, self._anchors[likely], scores[likely]
         centres = anchors[:, :2] + offsets[:, [1, 0]] * anchors[:, 2:]
         sizes = anchors[:, 2:] * np.exp(offsets[:, [3, 2]])
         lows, highs = (tile.to_image(np.clip(centres + sign * sizes / 2, 0, 1)) for sign in (-1, 1))
         kept = cv2.dnn.NMSBoxes(
             np.hstack([lows, highs - lows]).tolist(), scores.tolist(), 0, SAME_BOX_OVERLAP
         )
-        return [Box(lows[index], highs[index], float(scores[index])) for index in kept]
+        return [Box(lows[index], highs[index]) for index in kept]
 
 
 def _anchors() -> np.ndarray:

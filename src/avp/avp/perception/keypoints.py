@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from avp.perception.crops import Crop
+from avp.perception.crops import Box, Crop
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,7 @@ class Pose:
     keypoints: np.ndarray  # (17, 2) px, all finite: hidden joints are guessed
     sigma: np.ndarray  # (17,) px
     evidence: np.ndarray  # (17,) from 0 to 1: how clearly the image shows each joint
-    score: float
+    score: float  # from 0 to 1: is this one real person?
     monocular: np.ndarray  # (17, 3) m
     crop: Crop  # the crop that would have suited this pose best
 
@@ -26,8 +26,8 @@ class KeypointNetwork(Protocol):
 
     device: str
 
-    def crop_for_box(self, low: np.ndarray, high: np.ndarray) -> Crop:
-        """A first crop of the person in the box with these corners."""
+    def crops_for_box(self, box: Box) -> list[Crop]:
+        """Crops to try on a detector's box, the likeliest first."""
 
     def crop_for_keypoints(self, keypoints: np.ndarray) -> Crop | None:
         """The crop for a person expected at (17, 2) pixels; None if too many of them are NaN."""
