@@ -8,6 +8,7 @@ from pathlib import Path
 
 from avp.errors import InputError
 from avp.recordings.names import listed, natural_key
+from avp.recordings.video import is_result
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +72,7 @@ def find_calibration(path: Path) -> Path:
 def _cameras_in(folder: Path) -> Layout | None:
     folders = [path for path in _entries(folder) if path.is_dir() and path.name.casefold() != "calibration"]
     keypoints = [path for path in folders if _holds_keypoints(path)]
-    footage = files_in(folder, VIDEO_SUFFIXES)
+    footage = [path for path in files_in(folder, VIDEO_SUFFIXES) if not is_result(path)]
     footage += [path for path in folders if path not in keypoints and files_in(path, IMAGE_SUFFIXES)]
     if keypoints and footage:
         _log.warning(

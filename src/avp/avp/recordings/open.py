@@ -11,12 +11,11 @@ from avp.recordings.names import pair
 from avp.recordings.numbered import check_overlap, image_stream, numbered_files
 from avp.recordings.openpose import keypoint_streams
 from avp.recordings.recording import Recording, from_streams
-from avp.recordings.video import lacks_stamps, video_stream
+from avp.recordings.video import ASSUMED_FPS, lacks_stamps, video_stream
 
 _log = logging.getLogger(__name__)
 
 PANOPTIC_FPS = 30000 / 1001
-ASSUMED_FPS = 30.0
 _FPS_RANGE = (0.01, 10_000.0)
 
 
@@ -59,4 +58,4 @@ def open_recording(
         ]
     else:
         streams = keypoint_streams({camera: folders[source] for source, camera in rig.items()}, rate)
-    return from_streams(streams, every, layout.has_images, [calibration, *rig])
+    return from_streams(streams, every, layout.has_images, [calibration, *layout.sources])

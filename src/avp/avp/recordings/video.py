@@ -1,8 +1,8 @@
 """Video files, through PyAV."""
 
 import logging
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,12 @@ from av.video.reformatter import VideoReformatter
 from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.recordings.calibration import fit_to_image
-from avp.recordings.recording import LazyFrame, Stream
+from avp.recordings.recording import Stream
+from avp.recordings.video_writer import RESULT_COMMENT
 
 _log = logging.getLogger(__name__)
 
+ASSUMED_FPS = 30.0  # where neither the input nor the user gives a rate
 #: By quarter turns anticlockwise, as a rotation tag counts them.
 _TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _DECODER_THREADS = 2  # a camera; lets cameras decode side by side, and each more holds another frame
@@ -60,6 +62,13 @@ def lacks_stamps(path: Path) -> bool:
     return path.suffix.lower() == ".h264"
 
 
+def is_result(path: Path) -> bool:
+    """Whether avp drew this video."""
+    with suppress(InputError), open_video(path) as container:  # a bad file is reported if it is used
+        return container.metadata.get("comment") == RESULT_COMMENT
+    return False
+
+
 def video_stream(camera: Camera, path: Path, fps: float | None) -> Stream:
     """A video whose first frame is at 0 s. With `fps`, frames are counted and the file's stamps ignored."""
     with open_video(path) as container:
@@ -77,7 +86,9 @@ def video_stream(camera: Camera, path: Path, fps: float | None) -> Stream:
     return Stream(camera, frame_count, rate, partial(video_frames, path, fps))
 
 
-def video_frames(path: Path, fps: float | None) -> Generator[LazyFrame, None, None]:
+def video_frames(
+    path: Path, fps: float | None
+) -> Generator[tuple[float, Callable[[], np.ndarray]], None, None]:
     """Decode in order. Colours are converted only for the frames that are fetched."""
     with open_video(path) as container:
         video = container.streams.video[0]

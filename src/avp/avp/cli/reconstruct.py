@@ -1,0 +1,109 @@
+"""`avp reconstruct`: 3d poses from a recording."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from avp.cli.output import JsonOption, note, progress, report
+from avp.errors import InputError
+
+
+def reconstruct(
+    source: Annotated[
+        Path,
+        Argument(
+            metavar="INPUT",
+            help="A Panoptic sequence, or a folder with one video, image folder or OpenPose folder per camera.",
+        ),
+    ],
+    outputs: Annotated[
+        list[Path],
+        Option("--output", "-o", metavar="OUT", help="A .npz, .csv or .mp4 to write. May be repeated."),
+    ],
+    calibration: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Anipose or Pose2Sim .toml, or Panoptic .json, where INPUT holds none."),
+    ] = None,
+    cameras: Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")] = None,
+    every: Annotated[int, Option(metavar="N", help="Use every Nth frame.")] = 1,
+    fps: Annotated[
+        float | None, Option(metavar="F", help="Frames a second, where INPUT has no stamps.")
+    ] = None,
+    views: Annotated[
+        str, Option(metavar="K|all", help="Views looked at per frame, chosen by --policy.")
+    ] = "all",
+    policy: Annotated[
+        str, Option(metavar="NAME", help="Chooses the views: greedy, max_azim or random.")
+    ] = "greedy",
+    causal: Annotated[
+        bool, Option("--causal", help="Use no later frames, as when live: do not smooth.")
+    ] = False,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, help="The same input and seed give the same result.")
+    ] = 0,
+    model: Annotated[str, Option(metavar="NAME", help="Keypoint network; see `avp models`.")] = "full",
+    device: Annotated[str, Option(metavar="NAME", help="auto, tensorrt, cuda or cpu.")] = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Reconstruct people's 3d poses from calibrated cameras."""
+    from avp.recordings import exports
+    from avp.recordings.open import open_recording
+    from avp.recordings.overlay import write_overlay
+
+    view_count = _view_count(views)
+    names = None if cameras is None else [name.strip() for name in cameras.split(",") if name.strip()]
+    recording = open_recording(source, calibration, names, every, fps)
+    outputs = list(dict.fromkeys(path.expanduser() for path in outputs))
+    for path in outputs:
+        exports.check_output(path, recording.inputs)
+
+    from avp.pipeline import reconstruct as pipeline  # the slowest import, so after the quick refusals
+
+    settings = pipeline.ReconstructSettings(
+        views=view_count, policy=policy, causal=causal, seed=seed, model=model, device=device
+    )
+    with progress("Reconstructing", recording.frame_count) as advance:
+        result = pipeline.reconstruct(recording, settings, advance)
+
+    # Tables first: they are safe on disk if the long drawing is interrupted.
+    tables = {".npz": exports.write_npz, ".csv": exports.write_csv}
+    for path in sorted(outputs, key=lambda path: path.suffix.lower() not in tables):
+        if write := tables.get(path.suffix.lower()):
+            write(path, result.frames)
+        else:
+            with progress(f"Drawing {path.name}", len(result.frames)) as advance:
+                write_overlay(path, recording, result.frames, advance)
+
+    people = len(exports.track_ids(result.frames))
+    if not people:
+        note(
+            "Warning: nobody was found. If the footage shows people, check the calibration and the cameras' sync."
+        )
+    summary = {
+        "frames": len(result.frames),
+        "people": people,
+        "cameras": [camera.name for camera in recording.cameras],
+        "views_per_frame": result.views_per_frame,
+        "device": result.device,
+        "ms_per_frame": result.ms_per_frame,
+        "outputs": [str(path) for path in outputs],
+    }
+    stages = ", ".join(f"{stage} {ms:.1f}" for stage, ms in result.ms_per_frame.items())
+    text = (
+        f"frames        {len(result.frames)}\n"
+        f"people        {people}\n"
+        f"views         {result.views_per_frame:.1f} a frame, of {len(recording.cameras)} cameras\n"
+        f"device        {result.device}\n"
+        f"ms a frame    {stages}\n"
+        f"wrote         {', '.join(map(str, outputs))}"
+    )
+    report(summary, text, as_json)
+
+
+def _view_count(views: str) -> int | None:
+    if views == "all":
+        return None
+    if not views.isdecimal() or int(views) < 1:
+        raise InputError(f"--views must be a number from 1 up, or 'all', not {views!r}.")
+    return int(views)

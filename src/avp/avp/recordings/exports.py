@@ -1,0 +1,100 @@
+"""Results as `.npz` and `.csv`, and the checks on any output's path."""
+
+import csv
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from avp.errors import InputError
+from avp.files import atomic_path
+from avp.geometry.skeleton import JOINT_COUNT, JOINT_NAMES, Skeletons
+
+FORMAT_VERSION = 1
+OUTPUT_SUFFIXES = (".npz", ".csv", ".mp4")
+_PER_TRACK = {"joints": (JOINT_COUNT, 3), "covariance": (JOINT_COUNT, 3, 3)}
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before the long work, an output that cannot be written or that would replace an input."""
+    if path.suffix.lower() not in OUTPUT_SUFFIXES:
+        raise InputError(f"Cannot write {path}: the suffix must be one of {', '.join(OUTPUT_SUFFIXES)}.")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    if path.exists() and any(path.samefile(source) for source in inputs):
+        raise InputError(f"Cannot write {path}: it is part of the recording. Choose another name.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {folder}: {error.strerror}.") from error
+
+
+def track_ids(frames: Sequence[Skeletons]) -> np.ndarray:
+    return np.array(sorted({track for frame in frames for track in frame.ids.tolist()}), dtype=np.int64)
+
+
+def write_npz(path: Path, frames: Sequence[Skeletons]) -> None:
+    """A row for each frame and a column for each track, NaN where absent."""
+    ids = track_ids(frames)
+    small = {
+        "stamps": np.array([frame.stamp for frame in frames], dtype=float),
+        "track_ids": ids,
+        "joint_names": np.array(JOINT_NAMES),
+        "format_version": np.array(FORMAT_VERSION),
+    }
+    with (
+        atomic_path(path) as partial,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for key, array in small.items():
+            with archive.open(f"{key}.npy", "w") as file:
+                np.save(file, array, allow_pickle=False)
+        # Row by row: with many passers-by the table is mostly NaN, and far larger than the result.
+        for key, shape in _PER_TRACK.items():
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as file:
+                header = {"descr": "<f8", "fortran_order": False, "shape": (len(frames), len(ids), *shape)}
+                np.lib.format.write_array_header_1_0(file, header)
+                for frame in frames:
+                    row = np.full((len(ids), *shape), np.nan, dtype="<f8")
+                    row[np.searchsorted(ids, frame.ids)] = getattr(frame, key)
+                    file.write(row.tobytes())
+
+
+def read_npz(path: Path) -> list[Skeletons]:
+    """What `write_npz` wrote. The file holds no velocities: they are zero."""
+    problem = f"Cannot read the result {path}"
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            if (version := archive["format_version"].tolist()) != FORMAT_VERSION:
+                raise InputError(f"its format_version is {version}, and this avp reads {FORMAT_VERSION}.")
+            stamps, ids, joints, covariance = (archive[key] for key in ("stamps", "track_ids", *_PER_TRACK))
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{problem}: {error}") from error
+    if joints.shape != (*stamps.shape, *ids.shape, JOINT_COUNT, 3) or covariance.shape != (*joints.shape, 3):
+        raise InputError(f"{problem}: the shapes of its arrays disagree.")
+    present = np.isfinite(joints).any(axis=(2, 3))
+    return [
+        Skeletons(
+            float(stamp), ids[here], joints[row, here], covariance[row, here], np.zeros((here.sum(), 3))
+        )
+        for row, (stamp, here) in enumerate(zip(stamps, present, strict=True))
+    ]
+
+
+def write_csv(path: Path, frames: Sequence[Skeletons]) -> None:
+    """A line for each joint. `sigma` is the root mean square of its standard deviations along x, y and z."""
+    with atomic_path(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(("stamp", "track_id", "joint", "x", "y", "z", "sigma"))
+        for frame in frames:
+            sigma = np.sqrt(np.trace(frame.covariance, axis1=-2, axis2=-1) / 3)
+            people = np.concatenate([frame.joints, sigma[..., None]], axis=-1)
+            for index in np.argsort(frame.ids):
+                writer.writerows(
+                    (f"{frame.stamp:.6f}", frame.ids[index], name, *(f"{value:.6f}" for value in values))
+                    for name, values in zip(JOINT_NAMES, people[index].tolist(), strict=True)
+                )
