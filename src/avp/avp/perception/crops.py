@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+
+PAINT = (110, 110, 110)  # a grey that stands out from neither clothes nor walls
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class Crop:
     side: float  # px
     angle: float = 0.0  # rad, clockwise as seen, from the image's up to the crop's
     window: Box | None = None  # the only part of the image to show, which hides a person's neighbours
+    strokes: tuple[tuple[np.ndarray, float], ...] = ()  # lines to paint over: (2, 2) ends and a width, px
 
     @property
     def rotation(self) -> np.ndarray:
@@ -65,9 +69,16 @@ class Crop:
         """(..., 2) points that run from 0 to 1 across the crop, to the image's pixels."""
         return self.centre + (points - 0.5) @ self.rotation.T * self.side
 
+    def misfit(self, other: Crop) -> float:
+        """How far another crop's centre and edges are from this one's, as a share of its side."""
+        return math.hypot(*(other.centre - self.centre), (other.side - self.side) / 2) / self.side
+
     def shown(self, image: np.ndarray) -> Box:
         """The part of the image that is not blacked out."""
         return self.window.within(Box.of_image(image)) if self.window else Box.of_image(image)
+
+    def masked_like(self, other: Crop) -> Crop:
+        return replace(self, window=other.window, strokes=other.strokes)
 
     def cut(self, image: np.ndarray, size: int) -> np.ndarray:
         """The crop's contents as (size, size, 3), black beyond the image and the window."""
@@ -75,7 +86,12 @@ class Crop:
         (left, top), (right, bottom) = np.ceil([shown.low, shown.high]).astype(int)
         if right <= left or bottom <= top:
             return np.zeros((size, size, 3), np.uint8)
-        first_pixel = self.to_image(np.full(2, 0.5 / size)) - (left, top)
+        source, corner = image[top:bottom, left:right], (left, top)
+        if self.strokes:
+            source = source.copy()
+        for ends, width in self.strokes:
+            start, end = np.rint(ends - corner).astype(int).tolist()
+            cv2.line(source, start, end, PAINT, int(np.ceil(width)))
+        first_pixel = self.to_image(np.full(2, 0.5 / size)) - corner
         to_source = np.column_stack([self.rotation * self.side / size, first_pixel])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image[top:bottom, left:right], to_source, (size, size), flags=flags)
+        return cv2.warpAffine(source, to_source, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)

@@ -1,0 +1,66 @@
+"""The people found so far in one image, beside those in its camera's last."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from avp.perception.appearance import describe
+from avp.perception.crops import Crop
+from avp.perception.detections import Detections
+from avp.perception.duplicates import distinct, doubt_borrowed_joints
+from avp.perception.keypoints import Pose
+from avp.perception.search import SearchPlan
+
+LOWEST_SCORE = 0.5  # of a pose that is reported
+LOWEST_MASKED_SCORE = 0.85  # the best of several tries on a masked crop often flatters a lone arm or leg
+CONVINCING_SCORE = 0.98  # below this a pose may be a blend of two people, and other crops are still tried
+LONGEST_GAP = 0.5  # s; after this a camera's last poses no longer say where people are
+SAME_PLACE = 0.2  # the misfit up to which two crops may be of one person
+
+
+@dataclass(eq=False)
+class View:
+    image: np.ndarray
+    stamp: float
+    plan: SearchPlan  # shared by all of the camera's views
+    previous: list[Pose] | None = None  # in the camera's last image; None if that is no guide
+    poses: list[Pose] = field(default_factory=list)
+
+    def followed_by(self, image: np.ndarray, stamp: float) -> View:
+        """The same camera's next view."""
+        continues = image.shape == self.image.shape and abs(stamp - self.stamp) <= LONGEST_GAP
+        return View(image, stamp, self.plan, self.poses if continues else None)
+
+    @property
+    def convincing(self) -> list[Pose]:
+        return [pose for pose in self.poses if pose.score >= CONVINCING_SCORE]
+
+    def add(self, poses: list[Pose], lowest_score: float) -> None:
+        if good := [pose for pose in poses if pose.score >= lowest_score]:
+            self.poses = distinct(self.poses + good)
+
+    def previous_without(self, crops: list[Crop]) -> list[Pose]:
+        """The previous poses that are left over when each crop stands for at most one of them."""
+        if not self.previous:
+            return []
+        misfits = np.array([[pose.crop.misfit(crop) for crop in crops] for pose in self.previous])
+        rows, columns = linear_sum_assignment(np.minimum(misfits, SAME_PLACE))
+        paired = rows[misfits[rows, columns] < SAME_PLACE]
+        return [pose for index, pose in enumerate(self.previous) if index not in paired]
+
+    def needs_search(self) -> bool:
+        return self.previous is None or len(self.poses) < len(self.previous) or self.plan.is_due(self.stamp)
+
+    def detections(self) -> Detections:
+        if not self.poses:
+            return Detections.nobody()
+        return Detections(
+            keypoints=np.array([pose.keypoints for pose in self.poses]),
+            sigma=np.array([pose.sigma for pose in doubt_borrowed_joints(self.poses)]),
+            scores=np.array([pose.score for pose in self.poses]),
+            monocular=np.array([pose.monocular for pose in self.poses]),
+            appearance=np.array([describe(self.image, pose.keypoints, pose.evidence) for pose in self.poses]),
+        )
