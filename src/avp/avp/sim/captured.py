@@ -1,5 +1,6 @@
 """Captured motion: any named skeleton to COCO's joints, and its playback."""
 
+import logging
 import re
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from avp.errors import InputError
 from avp.geometry.skeleton import ANKLES, FACE, JOINT_COUNT, JOINT_NAMES, LIMB_JOINTS, Skeletons, neck, pelvis
 from avp.sim.body import human_mesh
 from avp.sim.rig import limb_length
-from avp.sim.room import TAKEOFF_SPOT
+from avp.sim.room import CLEAR_HALF_WIDTH, TAKEOFF_SPOT
 from avp.sim.routes import TAKEOFF_CLEARANCE
 from avp.sim.vectors import frame
 
@@ -102,6 +103,10 @@ class CapturedMotion:
         push = np.max(np.sqrt(TAKEOFF_CLEARANCE**2 - y[too_near] ** 2) - x[too_near], initial=0.0)
         self._joints = joints - [middle[0] - push, middle[1], floor]
         self._fps = fps
+        if (reach := np.abs(self._joints[..., :2]).max()) > CLEAR_HALF_WIDTH:
+            logging.getLogger(__name__).warning(
+                f"The motion goes {reach:.1f} m from the middle of the room, through its furniture or walls."
+            )
 
     def at(self, time: float) -> Skeletons:
         half = 0.5 / self._fps

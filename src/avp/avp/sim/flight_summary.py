@@ -1,0 +1,76 @@
+"""How well a simulated flight went, measured against the simulator's truth."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from avp.errors import InputError
+from avp.geometry.skeleton import Skeletons, pelvis
+from avp.pipeline.measures import score
+
+_SAME_STAMP = 1e-4  # s; a stamp loses its last digits on the way through messages
+_OFF_THE_FLOOR = 0.05  # m
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """The truth at one image's exposure."""
+
+    people: Skeletons
+    T_world_body: np.ndarray  # (4, 4), the drone
+
+    @property
+    def airborne(self) -> bool:
+        return bool(self.T_world_body[2, 3] > _OFF_THE_FLOOR)
+
+
+@dataclass(frozen=True, eq=False)
+class Flight:
+    moments: Sequence[Moment]  # in order of stamp, on the ground too
+    estimates: Sequence[Skeletons]  # all that the pipeline published, in order of stamp
+    start: float  # the end of take-off
+    end: float  # the start of landing
+
+    def estimate_at(self, stamp: float) -> Skeletons:
+        """The estimate from that image or, if it was dropped, the latest before it, left where it was."""
+        count = bisect_right(self.estimates, stamp + _SAME_STAMP, key=lambda people: people.stamp)
+        return replace(self.estimates[count - 1], stamp=stamp) if count else Skeletons.nobody(stamp)
+
+
+@dataclass(frozen=True)
+class FlightSummary:
+    seconds: float
+    frames: int  # images in those seconds; each is scored, whether or not the pipeline took it
+    error_mm: float
+    recall: float
+    identity_switches: int
+    frames_per_second: float  # of the pipeline
+    closest_approach_m: float  # from the drone to a pelvis, horizontally, take-off and landing included
+
+
+def summarise(flight: Flight) -> FlightSummary:
+    def in_flight(people: Skeletons) -> bool:
+        return flight.start <= people.stamp <= flight.end
+
+    truths = [moment.people for moment in flight.moments if in_flight(moment.people)]
+    if not truths or flight.end <= flight.start:
+        raise InputError("There is nothing to score: no image was taken between take-off and landing.")
+    measures = score([flight.estimate_at(truth.stamp) for truth in truths], truths)
+    seconds = flight.end - flight.start
+    distances = [_nearest_person(moment) for moment in flight.moments if moment.airborne]
+    return FlightSummary(
+        seconds=seconds,
+        frames=len(truths),
+        error_mm=float(measures.error_mm),
+        recall=float(measures.recall),
+        identity_switches=int(measures.identity_switches),
+        frames_per_second=len({people.stamp for people in flight.estimates if in_flight(people)}) / seconds,
+        closest_approach_m=min(distances, default=np.inf),
+    )
+
+
+def _nearest_person(moment: Moment) -> float:
+    offsets = pelvis(moment.people.joints)[:, :2] - moment.T_world_body[:2, 3]
+    return float(np.linalg.norm(offsets, axis=-1).min(initial=np.inf))
