@@ -1,5 +1,7 @@
 """The topics and frames that several nodes share."""
 
+import re
+
 WORLD = "map"
 
 SKELETONS = "/avp/skeletons"
@@ -15,3 +17,9 @@ def body_frame(robot: str) -> str:
 def optical_frame(owner: str) -> str:
     """The frame of a robot's camera, or of a fixed camera of that name."""
     return f"{owner}/camera_optical"
+
+
+def camera_namespace(name: str) -> str:
+    """The topic namespace of a recording's camera, whose name may hold what ROS forbids."""
+    word = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+    return f"/{word}" if word[:1].isalpha() else f"/camera_{word}".rstrip("_")

@@ -1,13 +1,16 @@
 """A node's parameters, as a typed class of settings."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from avp.errors import InputError, unknown_name
+
+#: An absolute ROS name, such as /drone1/camera.
+Namespace = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 
 
 class NodeSettings(BaseModel):

@@ -1,5 +1,7 @@
 """tf's two topics, without tf2_ros, which has no build on PyPI."""
 
+from collections.abc import Callable
+
 import numpy as np
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
@@ -40,9 +42,10 @@ def _stamped(stamp: float, parent: str, child: str, transform: np.ndarray) -> Tr
 
 
 class TransformListener:
-    """Where frames are in the world, now and over the last few seconds."""
+    """Where frames are in the world, now and over the last few seconds. `on_change` follows each message."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, on_change: Callable[[], None] = lambda: None) -> None:
+        self._on_change = on_change
         self._logger = node.get_logger()
         self._links: dict[str, tuple[str, np.ndarray | PoseHistory]] = {}  # child: (parent, pose in it)
         node.create_subscription(TFMessage, "/tf", lambda message: self._add(message, False), _MOVING)
@@ -89,6 +92,7 @@ class TransformListener:
                     history = PoseHistory()
                     self._links[child] = parent, history
                 history.add(convert.from_stamp(stamped.header.stamp), pose)
+        self._on_change()
 
 
 def _valid_pose(stamped: TransformStamped) -> np.ndarray | None:

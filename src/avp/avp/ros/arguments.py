@@ -1,0 +1,86 @@
+"""Each launch graph's arguments. `ros2 launch` imports this in its own Python: standard library only."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from avp.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One that is left out, or empty, leaves the choice to params_file, and then to the node's default."""
+
+    description: str
+    parse: Callable[[str], Any] = str
+
+
+def _flag(text: str) -> bool:
+    return bool(("false", "true").index(text.lower()))
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+_EXPECTED = {int: "a whole number", float: "a number", _flag: "true or false"}
+
+_SHARED = {
+    "transport": Argument("raw (the default), or compressed to read image_raw/compressed."),
+    "model": Argument("The keypoint network: lite, full (the default) or heavy."),
+    "device": Argument("auto (the default), tensorrt, cuda or cpu."),
+    "rviz": Argument("true opens RViz.", _flag),
+    "viewer": Argument("true serves the same view to a browser on this machine.", _flag),
+    "record": Argument("A new or empty folder, for an MCAP bag."),
+    "params_file": Argument("A ROS parameter file. config/ has one to copy for each graph."),
+    "network": Argument("loopback (the default) keeps DDS on this machine; ros uses your ROS settings."),
+}
+
+ARGUMENTS = {
+    "drone_pose": {
+        "robot": Argument("sim (the default), or crazyflie for a real drone."),
+        "uri": Argument("The Crazyflie's address, such as radio://0/80/2M/E7E7E7E7E7."),
+        "camera": Argument("The real drone's camera: a device, a video file, a URL, or external."),
+        "calibration": Argument("That camera's camera_info YAML file."),
+        "people": Argument("How many people are simulated (2 by default).", int),
+        "motion": Argument("How they move: builtin (the default), still, or a BVH file."),
+        "policy": Argument("greedy (the default), orbit, hover, random or max_azim."),
+        "duration": Argument("Seconds of flight, then land and exit. By default, until Ctrl-C.", float),
+        "seed": Argument("Of the simulator and the policy.", int),
+        **_SHARED,
+    },
+    "multiview_pose": {
+        "input": Argument("A recording to replay. Without one, the cameras are live topics."),
+        "calibration": Argument("The recording's calibration, where it holds none."),
+        "cameras": Argument("Live: namespaces, as in /left,/right. With input: the names to use.", _names),
+        **_SHARED,
+    },
+}
+
+
+def split_assignments(words: Iterable[str]) -> dict[str, str]:
+    """`["seed:=1"]` to `{"seed": "1"}`."""
+    assignments = {}
+    for word in words:
+        name, separator, value = word.partition(":=")
+        if not separator:
+            raise InputError(f"A launch argument is written name:=value, not {word!r}.")
+        assignments[name] = value
+    return assignments
+
+
+def parse_arguments(graph: str, given: Mapping[str, str]) -> dict[str, Any]:
+    """Every argument of the graph, as its type, or None where it was not given."""
+    if graph not in ARGUMENTS:
+        raise unknown_name("launch graph", graph, ARGUMENTS)
+    arguments = ARGUMENTS[graph]
+    values: dict[str, Any] = dict.fromkeys(arguments)
+    for name, text in given.items():
+        if name not in arguments:
+            raise unknown_name(f"argument of {graph}", name, arguments)
+        parse = arguments[name].parse
+        try:
+            values[name] = parse(text) if text else None
+        except ValueError:
+            raise InputError(f"{name}:= must be {_EXPECTED[parse]}, not {text!r}.") from None
+    return values

@@ -1,0 +1,55 @@
+"""A graph for launch_ros. This runs in the Python of `ros2 launch`, which has none of avp's libraries."""
+
+import signal
+import sys
+from pathlib import Path
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
+from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
+
+from avp.ros.arguments import ARGUMENTS, split_assignments
+from avp.ros.process import TIED_TO_PARENT, Process, request_plan
+from avp.ros.stop_order import STOP_TIMEOUT
+from launch import Action, LaunchContext, LaunchDescription
+
+
+def describe(graph: str) -> LaunchDescription:
+    declarations = [
+        DeclareLaunchArgument(name, default_value="", description=argument.description)
+        for name, argument in ARGUMENTS[graph].items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=_nodes, args=[graph])])
+
+
+def _nodes(context: LaunchContext, graph: str) -> list[Action]:
+    # ros2 launch ignores an argument that nobody declared. Included by another file, the others are its own.
+    on_command_line = any(Path(word).name == f"{graph}.launch.py" for word in sys.argv)
+    arguments = split_assignments(context.argv) if on_command_line else {}
+    arguments.update({name: context.launch_configurations[name] for name in ARGUMENTS[graph]})
+    planner = ExecutableInPackage("plan", "avp").perform(context)
+    return [_node(process) for process in request_plan([planner], graph, arguments)]
+
+
+def _node(process: Process) -> Node:
+    return Node(
+        package="avp",
+        executable=process.executable,
+        namespace=process.namespace,
+        ros_arguments=process.ros_arguments,
+        additional_env=process.environment,
+        prefix=" ".join(TIED_TO_PARENT),
+        output="both",
+        sigterm_timeout=str(STOP_TIMEOUT - 1),
+        sigkill_timeout="1",
+        on_exit=_end_graph if process.essential else None,
+    )
+
+
+def _end_graph(event: ProcessExited, context: LaunchContext) -> list[Action]:
+    interrupted = context.is_shutdown and event.returncode in (-signal.SIGINT, -signal.SIGTERM)
+    if event.returncode and not interrupted:
+        # An exception shuts the launch down too, and is the only way to a non-zero exit status.
+        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}.")
+    return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} has finished.")]

@@ -1,0 +1,111 @@
+"""Runs a graph without launch_ros, which has no build on PyPI."""
+
+import logging
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+
+from avp.ros.arguments import parse_arguments
+from avp.ros.installation import require_ros
+from avp.ros.process import TIED_TO_PARENT, Process, request_plan
+from avp.ros.stop_order import STOP_TIMEOUT
+
+_log = logging.getLogger(__name__)
+
+_POLL = 0.1  # s
+_STANDARD_ERROR = 2
+
+
+class Graph:
+    """The running nodes. When an essential one exits, the others are stopped."""
+
+    def __init__(self) -> None:
+        self._children: dict[str, tuple[subprocess.Popen, bool]] = {}  # and whether it is essential
+        self._kill_at = math.inf
+        self._status = 0
+
+    @property
+    def pids(self) -> dict[str, int]:
+        """Of the nodes that still run."""
+        return {node: child.pid for node, (child, _) in self._children.items()}
+
+    def start(self, process: Process) -> None:
+        node = [sys.executable, "-m", "avp.ros.start", process.executable]
+        child = subprocess.Popen(
+            [
+                *TIED_TO_PARENT,
+                *node,
+                "--ros-args",
+                "-r",
+                f"__ns:={process.namespace}",
+                *process.ros_arguments,
+            ],
+            env=os.environ | process.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=_STANDARD_ERROR,
+            start_new_session=True,  # or Ctrl-Z would freeze the robot's node in mid-air
+        )
+        self._children[process.executable] = child, process.essential
+
+    def stop(self) -> None:
+        """Ask every node to stop: the robot lands first. Asking again changes nothing."""
+        if self._kill_at == math.inf:
+            self._kill_at = time.monotonic() + STOP_TIMEOUT
+            for child, _ in self._children.values():
+                child.terminate()
+
+    def poll(self) -> int | None:
+        """None while a node runs; then 0, or the status of the first node that failed."""
+        for node, (child, essential) in list(self._children.items()):
+            if time.monotonic() > self._kill_at:
+                child.kill()
+            if (status := child.poll()) is None:
+                continue
+            del self._children[node]
+            # SIGTERM kills a node that is stopped while it is still importing.
+            failed = status != 0 and not (status == -signal.SIGTERM and self._kill_at < math.inf)
+            if failed:
+                cause = f"status {status}" if status > 0 else f"signal {-status}"
+                _log.error("The %s node ended with %s.", node, cause)
+            if failed and essential:
+                self._status = self._status or (status if status > 0 else 128 - status)
+            if essential:
+                self.stop()
+        return None if self._children else self._status
+
+    def wait(self, timeout: float | None = None) -> int | None:
+        """The exit status, or None if a node still runs after `timeout` seconds."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (status := self.poll()) is None and time.monotonic() < deadline:
+            time.sleep(_POLL)
+        return status
+
+
+@contextmanager
+def running(name: str, arguments: Mapping[str, str]) -> Iterator[Graph]:
+    """Start a graph, from the main thread. Ctrl-C stops it, and so does leaving the block, which waits."""
+    parse_arguments(name, arguments)  # a slip of the keyboard need not wait for the planner's imports
+    require_ros()
+    processes = request_plan([sys.executable, "-m", "avp.ros.plan"], name, arguments)
+    graph = Graph()
+    with ExitStack() as cleanup:
+        try:
+            for process in processes:
+                graph.start(process)
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                cleanup.callback(signal.signal, number, signal.signal(number, lambda *_: graph.stop()))
+            yield graph
+        finally:
+            graph.stop()
+            graph.wait()
+
+
+def launch(name: str, arguments: Mapping[str, str]) -> int:
+    """Run a graph to its end, and return its exit status. Bad arguments raise InputError first."""
+    with running(name, arguments) as graph:
+        return graph.wait() or 0

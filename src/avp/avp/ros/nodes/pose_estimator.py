@@ -1,0 +1,195 @@
+"""Finds the people in each camera's newest image.
+
+The networks run on a thread of their own. Meanwhile the executor keeps taking messages, so a newer image
+replaces the one that waits, and tf and the skeletons are fresh when the next round starts.
+"""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from avp_interfaces.msg import DetectionArray, SkeletonArray
+from pydantic import Field, NonNegativeInt
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from avp.errors import InputError, unknown_name
+from avp.fusion.feedback import predicted_keypoints
+from avp.geometry.camera import Camera
+from avp.geometry.skeleton import Skeletons
+from avp.inference.catalog import KEYPOINT_MODELS
+from avp.inference.session import candidate_devices
+from avp.perception.estimator import Frame, PoseEstimator
+from avp.recordings.calibration import fit_to_image
+from avp.ros import convert, names, qos
+from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
+from avp.ros.images import from_image
+from avp.ros.lockstep import Lockstep
+from avp.ros.parameters import Namespace, NodeSettings, declare
+from avp.ros.run import AvpNode, run
+from avp.ros.tf import TransformListener
+
+_SILENCE = 5.0  # s without a usable image before a camera is named in a warning
+
+
+class Settings(NodeSettings):
+    cameras: list[Namespace] = Field(default=["/drone1/camera"], min_length=1)
+    """Topic namespaces. Each has image_raw and camera_info, and gets poses."""
+    transport: Literal["raw", "compressed"] = "raw"
+    """compressed reads image_raw/compressed."""
+    model: str = "full"
+    """The keypoint network: lite, full or heavy."""
+    device: str = "auto"
+    """auto, tensorrt, cuda or cpu. One that is named and cannot load is an error."""
+    threads: NonNegativeInt = 0
+    """Crops worked on at once, on the CPU. 0 takes one for each core."""
+    lockstep: bool = False
+    """Follow the replay node: wait for all views of an instant, and for the last instant's skeletons."""
+
+    def check(self) -> None:
+        if self.model not in KEYPOINT_MODELS:
+            raise unknown_name("model", self.model, KEYPOINT_MODELS)
+        candidate_devices(self.device)
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    camera: str
+    image: Image | CompressedImage
+    info: CameraInfo
+    T_world_camera: np.ndarray | None
+
+
+class PoseEstimatorNode(AvpNode):
+    def __init__(self) -> None:
+        super().__init__("pose_estimator")
+        self._settings = settings = declare(self, Settings)
+        self._estimator = PoseEstimator(settings.model, settings.device, settings.threads or None)
+        self.get_logger().info(f"The {settings.model} model runs on {self._estimator.device}.")
+
+        self._images: dict[str, Image | CompressedImage] = {}
+        self._infos: dict[str, CameraInfo] = {}
+        self._skeletons: SkeletonArray | None = None
+        self._last_round: list[_View] = []
+        self._round: Future[list[tuple[str, DetectionArray]]] | None = None
+        self._worker = ThreadPoolExecutor(1)
+        self._round_ended = self.create_guard_condition(self._end_round)
+        self._transforms = TransformListener(self, on_change=self._start_round)
+        self._lockstep = Lockstep(self, self._start_round) if settings.lockstep else None
+
+        quality = qos.LATCHED if settings.lockstep else qos.SENSOR
+        compressed = settings.transport == "compressed"
+        kind, topic = (CompressedImage, "image_raw/compressed") if compressed else (Image, "image_raw")
+        self._poses = {}
+        for camera in settings.cameras:
+            self._poses[camera] = self.create_publisher(DetectionArray, f"{camera}/poses", qos.RESULTS)
+            self.create_subscription(kind, f"{camera}/{topic}", partial(self._on_image, camera), quality)
+            self.create_subscription(
+                CameraInfo, f"{camera}/camera_info", partial(self._on_info, camera), quality
+            )
+        self.create_subscription(SkeletonArray, names.SKELETONS, self._on_skeletons, quality)
+
+        self._meter, self._dropped = Meter(), 0
+        self._last_seen = dict.fromkeys(settings.cameras, self.now())
+        self._image_topic = topic
+        Diagnostics(self, self._status)
+
+    def _on_image(self, camera: str, image: Image | CompressedImage) -> None:
+        self._dropped += camera in self._images
+        self._images[camera] = image
+        self._start_round()
+
+    def _on_info(self, camera: str, info: CameraInfo) -> None:
+        self._infos[camera] = info
+        self._start_round()
+
+    def _on_skeletons(self, skeletons: SkeletonArray) -> None:
+        self._skeletons = skeletons
+        self._start_round()
+
+    def _start_round(self) -> None:
+        if self._round is not None or not (views := self._ready_views()):
+            return
+        for view in views:
+            del self._images[view.camera]
+        self._last_round = views
+        self._round = self._worker.submit(self._estimate, views, self._skeletons)
+        self._round.add_done_callback(lambda _: self._round_ended.trigger())
+
+    def _ready_views(self) -> list[_View]:
+        images = {camera: image for camera, image in self._images.items() if camera in self._infos}
+        if self._lockstep is None:
+            return [self._view(camera) for camera in images]
+        if self._last_round and (
+            self._skeletons is None or self._skeletons.header.stamp != self._last_round[0].image.header.stamp
+        ):
+            return []
+        views = [self._view(camera) for camera in self._lockstep.complete(images)]
+        return views if all(view.T_world_camera is not None for view in views) else []
+
+    def _view(self, camera: str) -> _View:
+        image = self._images[camera]
+        pose = self._transforms.lookup(image.header.frame_id, convert.from_stamp(image.header.stamp))
+        if pose is None:  # it is still on its way; the newest one is good enough to place a crop
+            pose = self._transforms.lookup(image.header.frame_id)
+        return _View(camera, image, self._infos[camera], pose)
+
+    def _estimate(self, views: list[_View], known: SkeletonArray | None) -> list[tuple[str, DetectionArray]]:
+        skeletons = None if known is None else convert.from_skeleton_array(known)
+        inputs = [prepared for view in views if (prepared := self._prepare(view, skeletons))]
+        found = self._estimator.estimate([frame for frame, _ in inputs])
+        return [
+            (frame.camera, convert.to_detection_array(info.header, info, detections))
+            for (frame, info), detections in zip(inputs, found, strict=True)
+        ]
+
+    def _prepare(self, view: _View, skeletons: Skeletons | None) -> tuple[Frame, CameraInfo] | None:
+        """The estimator's input, and the calibration at the image's size. None for a corrupt image."""
+        try:
+            image = from_image(view.image)
+        except InputError as error:
+            self.get_logger().warning(f"{view.camera}: {error}", throttle_duration_sec=_SILENCE)
+            return None
+        try:
+            intrinsics = convert.from_camera_info(view.info)
+        except InputError as error:
+            raise InputError(f"{view.camera}/camera_info: {error}") from error
+        intrinsics = fit_to_image(intrinsics, image.shape[1], image.shape[0], view.camera)
+        info = convert.to_camera_info(view.image.header, intrinsics)
+        stamp = convert.from_stamp(view.image.header.stamp)
+        if skeletons is None or view.T_world_camera is None:
+            return Frame(view.camera, stamp, image), info
+        predicted = predicted_keypoints(
+            skeletons, Camera(view.camera, intrinsics, view.T_world_camera), stamp
+        )
+        return Frame(view.camera, stamp, image, predicted), info
+
+    def _end_round(self) -> None:
+        assert self._round is not None
+        results, self._round = self._round.result(), None
+        for camera, message in results:
+            self._poses[camera].publish(message)
+            self._last_seen[camera] = now = self.now()
+            self._meter.count(None if self._lockstep else now - convert.from_stamp(message.header.stamp))
+        self._start_round()
+
+    def _status(self) -> Status:
+        values = {"device": self._estimator.device, "model": self._settings.model, "dropped": self._dropped}
+        silent = [
+            f"{camera}/{self._image_topic if camera in self._infos else 'camera_info'}"
+            for camera, seen in self._last_seen.items()
+            if self.now() - seen > _SILENCE and self._lockstep is None
+        ]
+        if not silent:
+            return Status("Running", values | self._meter.read(), OK)
+        message = f"Nothing usable arrives on {', '.join(silent)}"
+        self.get_logger().warning(f"{message}.", throttle_duration_sec=2 * _SILENCE)
+        return Status(message, values | self._meter.read(), WARN)
+
+    def close(self) -> None:
+        self._worker.shutdown()
+
+
+def main() -> None:
+    run(PoseEstimatorNode)

@@ -1,0 +1,126 @@
+"""Feeds each view to the tracker, with its camera's pose from tf, and publishes the skeletons."""
+
+import math
+import time
+from collections import deque
+from functools import partial
+
+from avp_interfaces.msg import DetectionArray, SkeletonArray
+from pydantic import Field, NonNegativeFloat
+
+from avp.fusion.observation import Observation
+from avp.fusion.tracker import Tracker
+from avp.geometry.camera import Camera
+from avp.ros import convert, names, qos
+from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
+from avp.ros.lockstep import Lockstep
+from avp.ros.parameters import Namespace, NodeSettings, declare
+from avp.ros.run import AvpNode, run
+from avp.ros.tf import TransformListener
+
+_MOST_WAITING = 8  # views of one camera that wait for their pose; a quarter of a second at 30 Hz
+
+
+class Settings(NodeSettings):
+    cameras: list[Namespace] = Field(default=["/drone1/camera"], min_length=1)
+    """Topic namespaces. Each has poses."""
+    position_sigma: NonNegativeFloat = 0.02
+    """The error in metres, along each axis, of a camera that moves in tf. A static one is taken as exact."""
+    angle_sigma: NonNegativeFloat = round(math.radians(1), 5)
+    """The same in radians, about each axis."""
+    pose_wait: float = Field(default=0.25, ge=0, le=4)
+    """Seconds that a view waits for tf to reach its stamp, before it is dropped."""
+    floor_frame: str = ""
+    """A frame that rests on the floor at the start. Its height is the first guess at the floor's."""
+    lockstep: bool = False
+    """Follow the replay node: fuse all views of an instant at once, and drop none."""
+
+
+class Reconstruction(AvpNode):
+    def __init__(self) -> None:
+        super().__init__("reconstruction")
+        self._settings = settings = declare(self, Settings)
+        self._tracker: Tracker | None = None
+        #: By camera, each view and the monotonic time at which it is given up.
+        self._waiting: dict[str, deque[tuple[DetectionArray, float]]] = {
+            camera: deque(maxlen=_MOST_WAITING) for camera in settings.cameras
+        }
+        self._skeletons = self.create_publisher(SkeletonArray, names.SKELETONS, qos.RESULTS)
+        self._transforms = TransformListener(self, on_change=self._fuse_ready)
+        self._lockstep = Lockstep(self, self._fuse_ready) if settings.lockstep else None
+        quality = qos.LATCHED if settings.lockstep else qos.SENSOR
+        for camera in settings.cameras:
+            self.create_subscription(DetectionArray, f"{camera}/poses", partial(self._add, camera), quality)
+
+        self._meter, self._people = Meter(), 0
+        self._unposed: list[str] = []  # the frames of the views dropped since the last report
+        Diagnostics(self, self._status)
+
+    def _add(self, camera: str, view: DetectionArray) -> None:
+        waiting = self._waiting[camera]
+        if len(waiting) == waiting.maxlen:
+            self._unposed.append(waiting[0][0].header.frame_id)
+        waiting.append((view, time.monotonic() + self._settings.pose_wait))
+        self._fuse_ready()
+
+    def _fuse_ready(self) -> None:
+        if self._lockstep:
+            self._fuse_instant(self._lockstep)
+            return
+        for camera, waiting in self._waiting.items():
+            while waiting:
+                view, deadline = waiting[0]
+                if observation := self._observation(camera, view):
+                    self._fuse([observation])
+                elif time.monotonic() >= deadline:
+                    self._unposed.append(view.header.frame_id)
+                else:
+                    break
+                waiting.popleft()
+
+    def _fuse_instant(self, lockstep: Lockstep) -> None:
+        views = {camera: waiting[0][0] for camera, waiting in self._waiting.items() if waiting}
+        cameras = lockstep.complete(views)
+        observations = [posed for camera in cameras if (posed := self._observation(camera, views[camera]))]
+        if cameras and len(observations) == len(cameras):
+            for camera in cameras:
+                self._waiting[camera].popleft()
+            self._fuse(observations)
+
+    def _observation(self, name: str, view: DetectionArray) -> Observation | None:
+        """None while tf has no pose of the camera at the view's stamp."""
+        frame, stamp = view.header.frame_id, convert.from_stamp(view.header.stamp)
+        pose = self._transforms.lookup(frame, stamp)
+        if pose is None:
+            return None
+        settings = self._settings
+        sigmas = (settings.position_sigma, settings.angle_sigma) if self._transforms.moves(frame) else (0, 0)
+        camera = Camera(name, convert.from_camera_info(view.camera_info), pose, *sigmas)
+        return Observation(stamp, camera, convert.from_detection_array(view))
+
+    def _fuse(self, observations: list[Observation]) -> None:
+        if self._tracker is None:
+            frame = self._settings.floor_frame
+            resting = self._transforms.lookup(frame) if frame else None
+            self._tracker = Tracker(floor=None if resting is None else float(resting[2, 3]))
+        self._tracker.update(observations)
+        skeletons = self._tracker.skeletons(observations[0].stamp)
+        self._skeletons.publish(convert.to_skeleton_array(skeletons))
+        self._people = len(skeletons)
+        self._meter.count(None if self._lockstep else self.now() - skeletons.stamp)
+
+    def _status(self) -> Status:
+        self._fuse_ready()  # gives up the views that are overdue
+        unposed, self._unposed = self._unposed, []
+        rates = self._meter.read()
+        values = {"people": self._people, "views_without_pose": len(unposed), **rates}
+        if unposed:
+            frames = ", ".join(map(repr, sorted(set(unposed))))
+            message = f"tf has no pose of {frames} in {names.WORLD} at the images' stamps"
+            self.get_logger().warning(f"{message}.", throttle_duration_sec=10, skip_first=True)
+            return Status(message, values, WARN)
+        return Status("Tracking", values, OK) if rates["rate_hz"] else Status("No views", values, WARN)
+
+
+def main() -> None:
+    run(Reconstruction)

@@ -1,0 +1,36 @@
+"""What both launchers start. `ros2 launch` imports this in its own Python: standard library only."""
+
+import json
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from avp.errors import InputError
+
+#: Put before a command, this has the kernel send it SIGTERM when its parent dies, even by SIGKILL.
+TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
+
+
+@dataclass(frozen=True)
+class Process:
+    """One node of a checked graph."""
+
+    executable: str  # and the node's name
+    namespace: str
+    ros_arguments: list[str]
+    environment: dict[str, str]  # on top of the launcher's
+    essential: bool  # whether its exit ends the graph
+
+
+def request_plan(planner: Sequence[str], graph: str, arguments: Mapping[str, str]) -> list[Process]:
+    """Have the command `planner` check a launch, and list its processes.
+
+    Checking imports every node's libraries. In a process of its own they come from the nodes' Python,
+    whichever runs the launcher, and their memory is free again before the flight.
+    """
+    command = [*planner, graph, *(f"{name}:={value}" for name, value in arguments.items())]
+    output = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+    answer = json.loads(output)
+    if "error" in answer:
+        raise InputError(answer["error"])
+    return [Process(**process) for process in answer["processes"]]
