@@ -37,14 +37,37 @@ find_python() {
     fail "ROS 2's wheels need Python 3.11, 3.12 or 3.13. Install one, or source a ROS 2, and run make again."
 }
 
+# The newest CUDA that the driver and the GPU can run, or nothing.
+cuda_version() {
+    [ "$(uname -m)" = x86_64 ] || return 0 # a Jetson's ONNX Runtime comes from NVIDIA
+    local gpus
+    gpus=$(nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2> /dev/null) || return 0
+    awk -F ', ' 'NR == 1 { if ($1 + 0 >= 580 && $2 + 0 >= 7.5) print 13; else if ($1 + 0 >= 525) print 12 }' <<< "$gpus"
+}
+
 install_python_packages() {
     local pip=(.venv/bin/python -m pip --quiet --disable-pip-version-check)
+    # Both builds of ONNX Runtime own the same folder, so one has to go before the other comes.
+    if compgen -G ".venv/lib/*/site-packages/onnxruntime_gpu-*" > /dev/null; then
+        "${pip[@]}" uninstall --yes onnxruntime-gpu onnxruntime
+    fi
     if [ "$ros" = wheels ]; then
         "${pip[@]}" install --constraint tools/pins.txt --editable ".[colcon,crazyflie,dev,ros,sim,viewer]"
     else
         # No pins: the distribution's own Python and its packages decide which versions fit.
         "${pip[@]}" install --editable ".[colcon,crazyflie,dev,sim,viewer]"
     fi
+    [ -n "$cuda" ] || return 0
+
+    echo "Installing ONNX Runtime for the GPU, with CUDA's and TensorRT's libraries (several GB)"
+    # Both ONNX Runtimes link against TensorRT 10. The newer one has no build for Python 3.10.
+    local runtime=1.23.2 tensorrt=tensorrt-cu12-libs==10.9.0.34
+    if [ "$cuda" = 13 ] && [ ! -d .venv/lib/python3.10 ]; then runtime=1.32.0 tensorrt=tensorrt-cu13-libs==10.16.1.11; fi
+    "${pip[@]}" uninstall --yes onnxruntime
+    "${pip[@]}" install --no-warn-conflicts "onnxruntime-gpu[cuda,cudnn]==$runtime"
+    # This package fetches from NVIDIA's own index, which a mirror of PyPI does not cover.
+    "${pip[@]}" install --no-warn-conflicts "$tensorrt" ||
+        echo "Warning: TensorRT did not install, so CUDA is used. To try again: .venv/bin/pip install $tensorrt" >&2
 }
 
 # colcon runs under .venv, which makes that the interpreter of the nodes' executables.
@@ -92,12 +115,16 @@ if [ ! -x .venv/bin/pip ]; then
 fi
 echo "$made_for" > .venv/made_for
 
+cuda=$(cuda_version)
 interfaces=(src/avp_interfaces)
 [ "$ros" != wheels ] || interfaces+=(tools/stand_ins/tf2_msgs)
 
 step "Installing Python packages" install_python_packages .venv/packages.stamp \
-    "$(contents pyproject.toml tools/pins.txt)"
+    "$(contents pyproject.toml tools/pins.txt) $cuda"
 step "Building the ROS 2 interfaces" build_interfaces install/interfaces.stamp \
     "$(contents "${interfaces[@]}" colcon.meta && cat .venv/packages.stamp)"
 step "Installing the nodes" build_nodes install/nodes.stamp \
     "$(contents src/avp/{package.xml,setup.*} && cat .venv/packages.stamp && ls -I __pycache__ src/avp/avp/ros/nodes launch config models)"
+
+# Quick when they are there. The folder is shared between clones, so no stamp could speak for it.
+.venv/bin/avp models fetch > /dev/null

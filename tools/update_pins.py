@@ -14,4 +14,6 @@ resolve = [sys.executable, "-m", "pip", "install", "--quiet", "--dry-run", "--ig
 report = json.loads(subprocess.check_output([*resolve, "--editable", f"{ROOT}[{','.join(extras)}]"]))
 packages = [item["metadata"] for item in report["install"] if not item["requested"]]
 pins = sorted(f"{package['name'].lower()}=={package['version']}\n" for package in packages)
-(ROOT / "tools/pins.txt").write_text("# What `make setup` installs. Written by `make pins`.\n" + "".join(pins))
+(ROOT / "tools/pins.txt").write_text(
+    "# What `make setup` installs. Written by `make pins`.\n" + "".join(pins)
+)

@@ -1,5 +1,7 @@
 """Whether this process can use ROS 2, and what to do if it cannot."""
 
+import os
+import shutil
 from importlib import import_module
 
 from avp.errors import InputError
@@ -16,3 +18,13 @@ def require_ros() -> None:
             f"This needs ROS 2 and avp's messages, which do not load ({str(error).splitlines()[0]}). "
             "In a clone of avp, run `make setup` once, then `source tools/env.sh` in this shell."
         ) from error
+
+
+def describe_ros() -> str:
+    """Which ROS 2 this process gets. It starts no node."""
+    require_ros()
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    distribution = os.environ.get("ROS_DISTRO", "Jazzy's wheels")
+    launchers = "`ros2 launch` or `avp launch`" if shutil.which("ros2") else "`avp launch`"
+    return f"{distribution}, on {get_rmw_implementation_identifier()}. Launch with {launchers}."
