@@ -14,7 +14,7 @@ def reconstruct(
         Path,
         Argument(
             metavar="INPUT",
-            help="A Panoptic sequence, or a folder with one video, image folder or OpenPose folder per camera.",
+            help="A Panoptic sequence, or a folder with a video, image folder or OpenPose folder a camera.",
         ),
     ],
     outputs: Annotated[
@@ -77,9 +77,7 @@ def reconstruct(
 
     people = len(exports.track_ids(result.frames))
     if not people:
-        note(
-            "Warning: nobody was found. If the footage shows people, check the calibration and the cameras' sync."
-        )
+        note("Warning: nobody was found. If people are in view, check the calibration and the cameras' sync.")
     summary = {
         "frames": len(result.frames),
         "people": people,

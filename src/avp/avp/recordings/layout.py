@@ -40,13 +40,13 @@ def find_sources(path: Path) -> Layout:
         if layout := _cameras_in(folder):
             return layout
     raise InputError(
-        f"{path} is not a recording. Expected a Panoptic sequence (with hdVideos/ or hdImgs/), or a folder with "
+        f"{path} is not a recording. Expected a Panoptic sequence (hdVideos/ or hdImgs/), or a folder with "
         f"one video ({', '.join(VIDEO_SUFFIXES)}), image folder or OpenPose JSON folder for each camera."
     )
 
 
 def find_calibration(path: Path) -> Path:
-    """The one calibration in the recording's folder or its calibration/; from videos/ and the like, one level up."""
+    """The one calibration in the folder or its calibration/; from videos/ and the like, one level up."""
     folder = path if path.is_dir() else path.parent
     roots = [folder]
     if folder.resolve().name in _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS:

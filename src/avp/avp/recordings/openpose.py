@@ -41,7 +41,7 @@ _SIGMA_SHARE = 0.012  # of the person's size, at a score of 1: 2 cm on a standin
 
 
 def keypoint_sigma(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The error to expect, in pixels, of (N, 17) keypoints with these scores, on people (N,) pixels in size."""
+    """Pixels of error to expect of (N, 17) scores, on people whose boxes have (N,) pixels of diagonal."""
     return _SIGMA_FLOOR + _SIGMA_SHARE * sizes[:, None] / np.clip(scores, _MIN_SCORE, 1.0)
 
 
@@ -89,12 +89,13 @@ def _read_people(path: Path) -> list[np.ndarray]:
                 f"{problem}: a person has {person.size / 3:g} keypoints (x, y, score). Known are 17 (COCO), "
                 "18 (OpenPose's COCO), 25 (BODY_25, BODY_25B), 26 (HALPE) and 133 (COCO-WholeBody)."
             )
-    people = [person.reshape(-1, 3) for person in people if person.size]
-    for person in people:
-        person[
-            ~np.isfinite(person).all(axis=1) | (person[:, 2] < _MIN_SCORE) | ~person[:, :2].any(axis=1)
-        ] = np.nan
-    return people
+    return [_marked(person.reshape(-1, 3)) for person in people if person.size]
+
+
+def _marked(person: np.ndarray) -> np.ndarray:
+    """Programs mark a missing joint with NaN, a low score or the place (0, 0)."""
+    seen = np.isfinite(person).all(axis=1) & (person[:, 2] >= _MIN_SCORE) & person[:, :2].any(axis=1)
+    return np.where(seen[:, None], person, np.nan)
 
 
 def _order_of_25(people: Sequence[np.ndarray]) -> list[int]:
@@ -122,6 +123,6 @@ def _check_range(people: Sequence[np.ndarray], camera: Camera, folder: Path) -> 
     if (pixels > size * (1 + _MARGIN)).any(axis=1).mean() > _MAX_OUTSIDE:
         x, y = pixels.max(axis=0)
         raise InputError(
-            f"{folder}: the keypoints reach x = {x:.0f}, y = {y:.0f}, and the calibration of {camera.name} is for "
+            f"{folder}: the keypoints reach x = {x:.0f}, y = {y:.0f}, and {camera.name} is calibrated for "
             f"{width}x{height}. They come from images of another size or rotation."
         )

@@ -40,7 +40,7 @@ class Stage:
     def around(
         cls, camera_positions: np.ndarray, frames: Sequence[Skeletons], floor: float | None = None
     ) -> Stage:
-        """Frame the people and the (N, 3) camera positions. By default the floor is under the lower ankles."""
+        """Frame the people and the (N, 3) camera positions. By default the floor is under their ankles."""
         people = np.concatenate([np.zeros((0, JOINT_COUNT, 3)), *(frame.joints for frame in frames)])
         people = people[np.isfinite(people).all(axis=(1, 2))]
         if floor is None:

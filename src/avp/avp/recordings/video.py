@@ -29,7 +29,7 @@ _MISSING_END = 3  # frames by which a whole file may fall short of the length th
 
 
 class RgbConverter:
-    """Turns one video's frames into upright RGB images. Keeping the scaler between frames saves its set-up."""
+    """Turns one video's frames into upright RGB images. Keeping the scaler saves its set-up each time."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()

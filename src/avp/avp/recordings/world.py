@@ -30,7 +30,7 @@ _LOOKING_UP = 0.15  # mean sine of the cameras' elevation; rigs look level or do
 
 
 def to_world(rig: Sequence[Camera], path: Path, units: str | None, up: str | None) -> list[Camera]:
-    """Convert a file's cameras. Unstated `units` are metres if that is credible; unstated `up` is inferred."""
+    """Convert a file's cameras. Unstated `units` are metres if credible; unstated `up` is inferred."""
     if units is not None and units not in _METRES:
         raise unknown_name(f"units in {path}:", units, _METRES)
     if up is not None and up not in _TO_Z_UP:
