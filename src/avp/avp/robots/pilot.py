@@ -1,0 +1,216 @@
+"""A flight from take-off to landing: its states, its goals, and what ends it early."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from avp.robots.navigator import Navigator, refusal
+from avp.robots.people import PeopleMemory
+from avp.robots.robot import Robot, Telemetry
+from avp.viewpoint.flight import FlightLimits, Viewpoint
+
+TICK = 0.05  # s; a tenth of the silence after which a Crazyflie stops holding its position
+LONGEST_TICK = 0.2  # s; after a stall of the host, the setpoint goes on from where it was
+STALE_AFTER = 0.5  # s of telemetry's age
+ASTRAY = 1.0  # m between the drone and its setpoint
+TROUBLE_PATIENCE = 1.0  # s of stale telemetry or of being astray, before it lands
+ARMING_TIMEOUT = 3.0  # s
+TAKEOFF_TIMEOUT = 10.0  # s, on top of the climb's own time
+HANDOVER_HEIGHT = 0.3  # m above the floor, from where the robot lands by itself
+ARRIVED = 0.25  # m from a goal; more than the margins by which the robot may stay short of one
+SETTLED_SPEED = 0.08  # m/s
+SETTLED_HEADING = 0.05  # rad
+PROGRESS = 0.1  # m nearer that a goal must come...
+PROGRESS_PATIENCE = 10.0  # s ...within this time
+
+
+class State(Enum):
+    CONNECTING = "connecting"
+    GROUNDED = "grounded"
+    TAKING_OFF = "taking_off"
+    FLYING = "flying"
+    LANDING = "landing"
+    STOPPED = "stopped"
+
+
+@dataclass(eq=False)
+class Mission:
+    """One goal, and what became of it."""
+
+    goal: Viewpoint
+    done: bool = False
+    failure: str = ""  # why it was not reached
+    distance_remaining: float = math.inf
+    nearest: float = math.inf  # the distance remaining at the last progress
+    stalled: float = 0.0  # s since then
+
+
+class Pilot:
+    """Call `tick` every `TICK` seconds, and all else from the same thread. Times are on telemetry's clock."""
+
+    def __init__(self, robot: Robot, limits: FlightLimits, takeoff_height: float = 1.5) -> None:
+        self.people = PeopleMemory()
+        self.state = State.CONNECTING
+        self.fault = ""  # what ended the last flight, if nobody asked for that
+        self._robot = robot
+        self._limits = limits
+        self._takeoff_height = takeoff_height
+        self._navigator: Navigator | None = None  # while setpoints stream
+        self._mission: Mission | None = None
+        self._now = self._state_began = self._floor = self._troubled = 0.0
+
+    @property
+    def seconds_in_state(self) -> float:
+        return self._now - self._state_began
+
+    @property
+    def stale(self) -> bool:
+        telemetry = self._robot.telemetry
+        return telemetry is None or self._now - telemetry.stamp > STALE_AFTER
+
+    def take_off(self) -> str:
+        """Start, or return why not."""
+        telemetry, health = self._robot.telemetry, self._robot.health
+        if self.state is not State.GROUNDED or telemetry is None or health is None:
+            return self._wrong_state()
+        if self.stale:
+            return "Telemetry is stale."
+        above = self._above(telemetry)
+        if reason := health.problem or refusal(
+            Viewpoint(above, above), self._limits, self.people.crowd(self._now)
+        ):
+            return reason
+        if telemetry.position[2] >= above[2]:
+            return f"The drone stands at z = {telemetry.position[2]:.2f} m, above the height of take-off."
+        self.fault, self._floor, self._troubled = "", telemetry.position[2], 0.0
+        self._robot.arm()
+        self._enter(State.TAKING_OFF)
+        return ""
+
+    def go_to(self, goal: Viewpoint) -> Mission:
+        """A goal that is refused comes back done, and leaves the running one alone."""
+        if self.state is not State.FLYING or self._navigator is None:
+            return Mission(goal, done=True, failure=self._wrong_state())
+        reason = refusal(goal, self._limits, self.people.crowd(self._now))
+        if reason or self.stale:
+            return Mission(goal, done=True, failure=reason or "Telemetry is stale.")
+        self._end_mission("Replaced by a new goal.")
+        self._navigator.go_to(goal.position, goal.look_at)
+        self._mission = Mission(goal)
+        return self._mission
+
+    def cancel(self, reason: str = "Cancelled.") -> None:
+        """Drop the running goal, and hold position."""
+        if self._mission is not None and self._navigator is not None:
+            self._end_mission(reason)
+            self._navigator.hold()
+
+    def land(self) -> None:
+        """Does nothing unless the drone is flying or taking off."""
+        if self.state in (State.TAKING_OFF, State.FLYING):
+            self._enter(State.LANDING)
+            if self._navigator is None:
+                self._robot.land()
+            else:
+                self._navigator.descend(self._floor + HANDOVER_HEIGHT / 2)
+
+    def emergency_stop(self) -> None:
+        self._robot.emergency_stop()
+        self._navigator = None
+        self._enter(State.STOPPED)
+
+    def tick(self, now: float) -> None:
+        dt = min(max(now - self._now, 1e-3), LONGEST_TICK)
+        self._now = now
+        telemetry, health = self._robot.telemetry, self._robot.health
+        if telemetry is None or health is None:
+            return
+        if self.state is State.STOPPED:
+            if not health.halted:  # the command may have been lost
+                self._robot.emergency_stop()
+        elif health.halted:
+            self.fault = health.problem
+            self.emergency_stop()
+        elif self.state is State.CONNECTING:
+            self._enter(State.GROUNDED)
+        elif self._navigator is not None:
+            if health.problem:
+                self._abandon(health.problem)
+            self._fly(self._navigator, dt, telemetry)
+        elif self.state is State.LANDING and not self._robot.airborne:
+            self._robot.land()
+            self._enter(State.GROUNDED)
+        elif self.state is State.TAKING_OFF and health.armed:
+            self._navigator = Navigator(self._limits, telemetry.position, telemetry.yaw)
+            self._navigator.go_to(self._above(telemetry))
+        elif self.state is State.TAKING_OFF and self.seconds_in_state > ARMING_TIMEOUT:
+            self._abandon("The drone did not arm.")
+
+    def _fly(self, navigator: Navigator, dt: float, telemetry: Telemetry) -> None:
+        setpoint = navigator.step(dt, self.people.crowd(self._now))
+        self._robot.follow(setpoint)
+
+        trouble = ""
+        if self.stale:
+            trouble = "Telemetry is stale."
+        elif np.linalg.norm(telemetry.position - setpoint.position) > ASTRAY:
+            trouble = "The drone does not follow its setpoints."
+        self._troubled = self._troubled + dt if trouble else 0.0
+        if trouble:
+            self.cancel(trouble)
+        if self._troubled > TROUBLE_PATIENCE:
+            self._abandon(trouble)
+
+        if self.state is State.LANDING:
+            if self._troubled > TROUBLE_PATIENCE or setpoint.position[2] < self._floor + HANDOVER_HEIGHT:
+                self._robot.land()
+                self._navigator = None
+        elif self.state is State.TAKING_OFF:
+            height = self._above(telemetry)[2]
+            if telemetry.position[2] > max(height - ARRIVED, self._limits.fence.low[2]):
+                self._enter(State.FLYING)
+            elif self.seconds_in_state > TAKEOFF_TIMEOUT + (height - self._floor) / self._limits.speed:
+                self._abandon("The drone did not reach the height of take-off.")
+        elif self._mission is not None:
+            self._judge(self._mission, navigator, dt, telemetry)
+
+    def _judge(self, mission: Mission, navigator: Navigator, dt: float, telemetry: Telemetry) -> None:
+        mission.distance_remaining = navigator.distance_remaining
+        mission.stalled += dt
+        if mission.distance_remaining < mission.nearest - PROGRESS:
+            mission.nearest, mission.stalled = mission.distance_remaining, 0.0
+        setpoint = navigator.setpoint
+        there = (
+            np.linalg.norm([telemetry.position, setpoint.position] - mission.goal.position, axis=1) < ARRIVED
+        )
+        braking = (
+            np.linalg.norm(setpoint.velocity) < SETTLED_SPEED
+            and setpoint.velocity @ setpoint.acceleration <= 0
+        )
+        if there.all() and braking and navigator.heading_error < SETTLED_HEADING:
+            self._end_mission("")
+        elif mission.stalled > PROGRESS_PATIENCE:
+            self.cancel(f"No nearer for {PROGRESS_PATIENCE:g} s: people or the fence are in the way.")
+
+    def _above(self, telemetry: Telemetry) -> np.ndarray:
+        """Where a take-off from here ends."""
+        fence = self._limits.fence
+        return np.append(telemetry.position[:2], np.clip(self._takeoff_height, fence.low[2], fence.high[2]))
+
+    def _abandon(self, fault: str) -> None:
+        self.fault = self.fault or fault
+        self.land()
+
+    def _enter(self, state: State) -> None:
+        self.state, self._state_began = state, self._now
+        self._end_mission(self._wrong_state())
+
+    def _end_mission(self, failure: str) -> None:
+        if self._mission is not None:
+            self._mission.done, self._mission.failure = True, failure
+            self._mission = None
+
+    def _wrong_state(self) -> str:
+        return f"The drone is {self.state.value.replace('_', ' ')}. {self.fault}".strip()

@@ -1,0 +1,1 @@
+"""A simulated Crazyflie that real cflib connects to."""

@@ -1,0 +1,80 @@
+"""The firmware's log and parameter tables, as cflib reads them."""
+
+import errno
+import struct
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from cflib.crazyflie import log, param, toc
+
+LOG_VARIABLES = {
+    **{f"stateEstimate.{name}": "float" for name in ("x", "y", "z", "roll", "pitch", "yaw")},
+    **{f"kalman.var{axis}": "float" for axis in "XYZ"},
+    "pm.vbat": "float",
+    "pm.state": "int8_t",
+    "supervisor.info": "uint16_t",
+}
+_LOG_TYPES = {name: log.LogTocElement.get_id_from_cstring(kind) for name, kind in LOG_VARIABLES.items()}
+
+# cflib never reports a full connection to a table with no parameters, so there is one: the PID controller.
+_READ_ONLY_UINT8 = 0x48
+_PARAMETER_TYPES = {"stabilizer.controller": _READ_ONLY_UINT8}
+_PID_CONTROLLER = 1
+
+
+def _contents_reply(types: Mapping[str, int], request: bytes) -> bytes:
+    if request[0] == toc.CMD_TOC_INFO_V2:
+        return struct.pack("<BHI", request[0], len(types), zlib.crc32(repr(types).encode()))
+    name = list(types)[struct.unpack("<H", request[1:3])[0]]
+    return request[:3] + bytes([types[name]]) + name.replace(".", "\0").encode() + b"\0"
+
+
+def parameter_reply(channel: int, request: bytes) -> bytes | None:
+    if channel == param.TOC_CHANNEL:
+        return _contents_reply(_PARAMETER_TYPES, request)
+    return request[:2] + bytes([0, _PID_CONTROLLER]) if channel == param.READ_CHANNEL else None
+
+
+@dataclass
+class _Block:
+    names: list[str]
+    layout: struct.Struct
+    period_ms: int = 0  # 0 while stopped
+
+
+class LogBlocks:
+    """The groups of variables that the client asked to be sent at a fixed period."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, _Block] = {}
+
+    def reply(self, channel: int, request: bytes) -> bytes:
+        if channel == log.CHAN_TOC:
+            return _contents_reply(_LOG_TYPES, request)
+        if request[0] == log.CMD_RESET_LOGGING:
+            self._blocks.clear()
+            return bytes([request[0], 0, 0])
+        return request[:2] + bytes([self._configure(request[0], request[1], request[2:])])
+
+    def due(self, clock_ms: int, read: Callable[[], Mapping[str, float]]) -> Iterator[bytes]:
+        """The packets to send at this tick. Their stamp is the clock's low 24 bits."""
+        for block_id, block in self._blocks.items():
+            if block.period_ms and clock_ms % block.period_ms == 0:
+                values = read()
+                head = bytes([block_id]) + (clock_ms % 2**24).to_bytes(3, "little")
+                yield head + block.layout.pack(*(values[name] for name in block.names))
+
+    def _configure(self, command: int, block_id: int, arguments: bytes) -> int:
+        """Returns the firmware's error number."""
+        if command == log.CMD_CREATE_BLOCK_V2:
+            names = [list(_LOG_TYPES)[index] for _, index in struct.iter_unpack("<BH", arguments)]
+            codes = (log.LogTocElement.get_unpack_string_from_id(_LOG_TYPES[name])[1] for name in names)
+            self._blocks[block_id] = _Block(names, struct.Struct("<" + "".join(codes)))
+        elif command != log.CMD_START_LOGGING:
+            return errno.ENOEXEC
+        elif block_id not in self._blocks:
+            return errno.ENOENT
+        else:
+            self._blocks[block_id].period_ms = 10 * arguments[0]
+        return 0

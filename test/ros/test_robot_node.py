@@ -1,0 +1,152 @@
+"""The robot node in a process of its own, over DDS, flying the simulated Crazyflie through cflib."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+from action_msgs.msg import GoalStatus
+from avp_interfaces.action import GoToViewpoint
+from avp_interfaces.msg import SkeletonArray
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
+from rclpy.action import ActionClient
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+
+from avp.ros import convert, names, qos
+from avp.sim.crazyflie.server import SimulatedCrazyflie
+from support.flight import people_at
+
+
+@pytest.fixture
+def drone():
+    with SimulatedCrazyflie(delay=0.01) as drone:
+        yield drone
+
+
+@pytest.fixture
+def states(probe):
+    return probe.collect(String, "/drone1/state", qos.RESULTS)
+
+
+def wait_for_state(probe, states, name):
+    probe.until(lambda: states and states[-1].data == name)
+
+
+def show_person(probe):
+    publisher = probe.node.create_publisher(SkeletonArray, names.SKELETONS, qos.RESULTS)
+    probe.node.create_timer(
+        0.1, lambda: publisher.publish(convert.to_skeleton_array(people_at(time.time(), [0, 0])))
+    )
+
+
+def assert_landed(drone):
+    assert not drone.flying and not drone.firmware.commander.locked
+    assert 0 < drone.firmware.vehicle.hardest_touchdown < 0.6
+
+
+class Goal:
+    def __init__(self, probe, client, *position):
+        self.feedback = []
+        request = GoToViewpoint.Goal(position=convert.to_point(np.array(position)))
+        sent = client.send_goal_async(request, lambda message: self.feedback.append(message.feedback))
+        probe.until(sent.done)
+        self.handle, self._probe = sent.result(), probe
+        self._ended = self.handle.get_result_async()
+
+    def outcome(self):
+        self._probe.until(self._ended.done)
+        self.result = self._ended.result().result
+        return self._ended.result().status, self.result.message
+
+
+def test_goals_give_feedback_and_can_be_refused_replaced_and_cancelled(probe, drone, states, start_node):
+    node = start_node("robot", "/drone1", uri=drone.uri, takeoff_height=0.8)
+    client = ActionClient(probe.node, GoToViewpoint, "/drone1/go_to_viewpoint")
+    wait_for_state(probe, states, "grounded")
+    probe.until(client.server_is_ready)
+    assert Goal(probe, client, -3, 1, 1).outcome() == (GoalStatus.STATUS_ABORTED, "The drone is grounded.")
+    show_person(probe)
+    wait_for_state(probe, states, "flying")
+
+    replaced = Goal(probe, client, 3, 0, 1)
+    for position, reason in [((9, 0, 1), "fence"), ((np.nan, 0, 1), "finite"), ((-1, 0, 1), "person")]:
+        status, message = Goal(probe, client, *position).outcome()
+        assert status == GoalStatus.STATUS_ABORTED and reason in message
+    reached = Goal(probe, client, -2.5, 1.5, 1)
+    assert replaced.outcome() == (GoalStatus.STATUS_ABORTED, "Replaced by a new goal.")
+    assert reached.outcome() == (GoalStatus.STATUS_SUCCEEDED, "") and reached.result.reached
+    assert reached.feedback[-1].distance_remaining < 0.2 < reached.feedback[0].distance_remaining
+    pose = drone.true_pose(time.time())
+    assert pose[:3, 3] == pytest.approx([-2.5, 1.5, 1], abs=0.12)
+    assert np.arctan2(pose[1, 0], pose[0, 0]) == pytest.approx(np.arctan2(-1.5, 2.5), abs=0.1)
+    assert convert.from_pose(reached.result.pose) == pytest.approx(pose, abs=0.15)
+
+    cancelled = Goal(probe, client, 3, 3, 1)
+    probe.until(lambda: len(cancelled.feedback) > 10)
+    cancelled.handle.cancel_goal_async()
+    assert cancelled.outcome() == (GoalStatus.STATUS_CANCELED, "Cancelled.")
+
+    def at_rest():
+        now = time.time()
+        return np.abs(drone.true_pose(now) - drone.true_pose(now - 0.5)).max() < 0.05
+
+    probe.until(at_rest)
+    assert drone.flying and drone.true_pose(time.time())[0, 3] < 2
+
+    while node.poll() is None and states[-1].data != "grounded":
+        node.send_signal(signal.SIGINT)
+        node.send_signal(signal.SIGTERM)
+        time.sleep(0.3)
+    assert node.wait(30) == 0
+    assert_landed(drone)
+    assert "Traceback" not in node.output()
+
+
+def test_it_lands_and_exits_after_the_duration(probe, drone, states, start_node):
+    poses = probe.collect(PoseStamped, "/drone1/pose")
+    transforms = probe.collect(TFMessage, "/tf")
+    show_person(probe)
+    node = start_node("robot", "/drone1", uri=drone.uri, takeoff_height=0.8, duration=1.0)
+    assert node.wait(60) == 0
+    assert_landed(drone)
+    assert list(
+        dict.fromkeys(state.data for state in states if state.data not in ("connecting", "grounded"))
+    ) == [
+        "taking_off",
+        "flying",
+        "landing",
+    ]
+    assert poses[-1].header.frame_id == "map" and max(pose.pose.position.z for pose in poses) > 0.6
+    assert transforms[-1].transforms[0].child_frame_id == "drone1/base_link"
+
+
+def test_a_real_robot_waits_for_takeoff(probe, drone, states, start_node):
+    reports = probe.collect(DiagnosticArray, "/diagnostics")
+    show_person(probe)
+    start_node("robot", "/drone1", robot="crazyflie", uri=drone.uri, fence=[-4.0, -1.0, 0.3, 0.0, 1.0, 0.8])
+    # The report says just this only once skeletons have come, which is when a simulated robot would start.
+    probe.until(lambda: sum(report.status[0].message == "grounded" for report in reports) >= 2)
+    assert {"battery_volts", "link_delay_ms"} <= {value.key for value in reports[-1].status[0].values}
+    assert not drone.firmware.commander.armed
+
+    assert probe.call(Trigger, "/drone1/takeoff").success
+    wait_for_state(probe, states, "flying")
+    assert not probe.call(Trigger, "/drone1/takeoff").success
+    assert probe.call(Trigger, "/drone1/land").success
+    wait_for_state(probe, states, "grounded")
+    assert_landed(drone)
+
+    assert probe.call(Trigger, "/drone1/takeoff").success
+    probe.until(lambda: drone.flying)
+    probe.call(Trigger, "/drone1/emergency_stop")
+    probe.until(lambda: drone.firmware.commander.locked)
+    assert probe.call(Trigger, "/drone1/takeoff").message == "The drone is stopped."
+
+
+def test_a_real_robot_without_a_fence_does_not_start(drone, start_node):
+    node = start_node("robot", "/drone1", robot="crazyflie", uri=drone.uri)
+    assert node.wait(60) == 2
+    assert "fence" in node.output() and "Traceback" not in node.output()
