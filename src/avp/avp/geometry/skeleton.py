@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,8 +75,23 @@ class Skeletons:
     def nobody(cls, stamp: float) -> Skeletons:
         return cls.exact(stamp, np.zeros((0, JOINT_COUNT, 3)))
 
+    @classmethod
+    def joined(cls, stamp: float, groups: Sequence[Skeletons]) -> Skeletons:
+        """Everyone in `groups`, taken to be at `stamp`."""
+        arrays = [
+            (each.ids, each.joints, each.covariance, each.velocity) for each in groups or [cls.nobody(0)]
+        ]
+        return cls(stamp, *map(np.concatenate, zip(*arrays, strict=True)))
+
     def __len__(self) -> int:
         return len(self.ids)
+
+    def select(self, rows: Sequence[int] | np.ndarray) -> Skeletons:
+        """Some of the people, by index or by mask."""
+        rows = np.asarray(rows)
+        return Skeletons(
+            self.stamp, self.ids[rows], self.joints[rows], self.covariance[rows], self.velocity[rows]
+        )
 
     def moved_to(self, stamp: float) -> Skeletons:
         """The same poses, carried along at their trunks' velocity. The covariance does not grow."""

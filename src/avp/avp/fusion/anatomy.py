@@ -1,0 +1,125 @@
+"""What is known of any body: bones keep their lengths, limbs tend to hang, and a foot is on the floor.
+
+With the network's monocular 3d, this supplies the depth that one camera cannot see.
+"""
+
+import math
+
+import numpy as np
+
+from avp.compiled import helper
+from avp.fusion.kalman import marginal, trust, update_scalar, update_vector
+from avp.fusion.sightings import keypoint_of
+from avp.fusion.state import (
+    ANKLE,
+    FACE_COUNT,
+    FLOOR,
+    HANGING_LINKS,
+    LENGTH,
+    LINKS,
+    STATE_SIZE,
+    Record,
+)
+from avp.geometry.small_algebra import (
+    ORIGIN,
+    UP,
+    ZERO,
+    add,
+    add_outer,
+    diagonal,
+    dot,
+    quadratic,
+    row_of,
+    scale,
+    times_matrix,
+    trace,
+    vector_at,
+)
+
+_ANKLE_HEIGHT = 0.08  # m above the floor
+#: Of each length's links: how freely it swings, and how far it stretches, relative to the tuned values.
+_SWING = np.array([1.0, 1.6, 0.8, 0.8, 0.45])
+_STRETCH = np.array([1.0, 1.0, 1.0, 1.0, 1.5, 1.3, 1.0, 2.0])
+_NEGLIGIBLE = 0.01  # an update that would remove a smaller share of the variance is not worth its time
+
+
+@helper
+def use_directions(
+    track: Record, sightings: np.ndarray, chosen: np.ndarray, seconds: float, tuning: Record, rows: np.ndarray
+) -> None:
+    """Correct each bone's direction by the resting posture and by the network's monocular depth."""
+    for link in range(len(LINKS) - 2):  # the torso's diagonals would repeat its sides
+        upper, lower, kind = LINKS[link, 0], LINKS[link, 1], LINKS[link, 2]
+        bone, covariance = marginal(track, 3 * lower, 3 * upper, -1.0)
+        information, pull = ZERO, ORIGIN
+        if link < HANGING_LINKS:
+            bone_length = track.mean[LENGTH + kind]
+            error = add(scale(UP, -bone_length), bone, -1.0)
+            noise = (tuning.posture_sigma * _SWING[kind] * bone_length) ** 2
+            weight = trust(dot(error, error) / (noise + trace(covariance) / 3), 3.0, tuning.tail) / noise
+            weight *= _fresh_share(seconds, tuning.posture_memory)
+            information, pull = diagonal(weight), scale(error, weight)
+        for index in chosen:
+            sighting = sightings[index]
+            start, end = keypoint_of(sighting, FACE_COUNT + upper), keypoint_of(sighting, FACE_COUNT + lower)
+            depth = sighting.depth[end] - sighting.depth[start]
+            # A network that mixes up left and right has mixed up near and far as well.
+            if sighting.body_swapped or not math.isfinite(
+                depth + sighting.variance[start] + sighting.variance[end]
+            ):
+                continue
+            sight = row_of(sighting.axes, 2)
+            miss, noise = depth - dot(sight, bone), tuning.monocular_sigma**2
+            weight = trust(miss**2 / (noise + quadratic(sight, covariance, sight)), 1.0, tuning.tail) / noise
+            weight *= _fresh_share(seconds, tuning.monocular_memory)
+            information, pull = add_outer(information, sight, weight), add(pull, sight, weight * miss)
+        if trace(times_matrix(information, covariance)) > _NEGLIGIBLE:
+            update_vector(track, 3 * lower, 3 * upper, -1.0, information, pull, rows)
+
+
+@helper
+def use_bone_lengths(track: Record, tuning: Record, row: np.ndarray) -> None:
+    """Measure |bone|^2 - length^2 as zero, with its exact mean and variance.
+
+    A linearised length would claim to know which way a bone points when only its projection is known.
+    """
+    P = track.covariance
+    for link in range(len(LINKS)):
+        upper, lower, kind = 3 * LINKS[link, 0], 3 * LINKS[link, 1], LINKS[link, 2]
+        bone, covariance = marginal(track, lower, upper, -1.0)
+        bone_length = track.mean[LENGTH + kind]
+        for i in range(STATE_SIZE):
+            along = (
+                bone[0] * (P[lower, i] - P[upper, i])
+                + bone[1] * (P[lower + 1, i] - P[upper + 1, i])
+                + bone[2] * (P[lower + 2, i] - P[upper + 2, i])
+            )
+            row[i] = 2 * (along - bone_length * P[LENGTH + kind, i])
+        linear = dot(bone, add(vector_at(row, lower), vector_at(row, upper), -1.0))
+        spread = 2 * (linear - bone_length * row[LENGTH + kind]) + 2 * trace(
+            times_matrix(covariance, covariance)
+        )
+        innovation = bone_length**2 + P[LENGTH + kind, LENGTH + kind] - dot(bone, bone) - trace(covariance)
+        noise = (2 * bone_length * tuning.bone_sigma * _STRETCH[kind]) ** 2
+        noise /= trust(innovation**2 / (spread + noise), 1.0, tuning.tail)
+        update_scalar(track, row, innovation, spread + noise)
+
+
+@helper
+def use_floor(track: Record, seconds: float, tuning: Record, row: np.ndarray) -> None:
+    P, mean = track.covariance, track.mean
+    left, right = 3 * ANKLE + 2, 3 * ANKLE + 5
+    lower = left if mean[left] < mean[right] else right
+    for i in range(STATE_SIZE):
+        row[i] = P[lower, i] - P[FLOOR, i]
+    spread, noise = row[lower] - row[FLOOR], tuning.floor_sigma**2
+    innovation = mean[FLOOR] + _ANKLE_HEIGHT - mean[lower]
+    # Jumps and steps up are common, so the tail is as heavy as Cauchy's.
+    noise /= trust(innovation**2 / (spread + noise), 1.0, 1.0) * _fresh_share(seconds, tuning.floor_memory)
+    update_scalar(track, row, innovation, spread + noise)
+
+
+@helper
+def _fresh_share(seconds: float, memory: float) -> float:
+    """How much of a measurement is news, if its error lasts for `memory` and the last was `seconds` ago."""
+    return min(max(seconds, 1e-6) / memory, 1.0)

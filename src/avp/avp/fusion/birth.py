@@ -1,0 +1,128 @@
+"""A first guess at someone whom one view shows for the first time."""
+
+import math
+
+import numpy as np
+
+from avp.compiled import helper, kernel
+from avp.fusion.face import relax_face
+from avp.fusion.sightings import UNMATCHED, ray_of
+from avp.fusion.state import (
+    FACE_COUNT,
+    FLOOR,
+    HANGING_LINKS,
+    LENGTH,
+    LIMB_COUNT,
+    LINKS,
+    TYPICAL_LENGTHS,
+    VELOCITY,
+    Record,
+)
+from avp.geometry.small_algebra import (
+    ORIGIN,
+    UP,
+    add,
+    add_outer,
+    diagonal,
+    length,
+    row_of,
+    store_matrix,
+    store_vector,
+    subtract,
+    vector_at,
+)
+
+_FEWEST_BONES = 3
+_FARTHEST = 100.0  # m
+_SIZE_SIGMA = 0.1  # of a person's size; the heavy tails of matching admit children
+_PROPORTION_SIGMA = 0.06  # of one bone, given the size
+_DEPTH_SIGMA = 0.15  # of the distance, given the size: bones may be foreshortened
+_POSE_SIGMA = 0.25  # m, of a joint about the trunk
+_SIDEWAYS_SIGMA = 0.3  # m
+
+
+@kernel
+def apparent_depths(sightings: np.ndarray) -> np.ndarray:
+    """How far each unmatched person is if they are of typical size; NaN if too little of them shows."""
+    depths = np.full(len(sightings), np.nan)
+    for index in range(len(sightings)):
+        sighting = sightings[index]
+        if sighting.track != UNMATCHED:
+            continue
+        count, metres, radians = 0, 0.0, 0.0
+        for link in range(len(LINKS)):
+            upper, lower = FACE_COUNT + LINKS[link, 0], FACE_COUNT + LINKS[link, 1]
+            if math.isfinite(sighting.variance[upper] + sighting.variance[lower]):
+                count += 1
+                # On average a bone shows this much of its length.
+                metres += 0.88 * TYPICAL_LENGTHS[LINKS[link, 2]]
+                radians += length(subtract(ray_of(sighting, upper), ray_of(sighting, lower)))
+        if count >= _FEWEST_BONES and metres < _FARTHEST * radians:
+            depths[index] = metres / radians
+    return depths
+
+
+@kernel
+def start_track(
+    tracks: np.ndarray,
+    index: int,
+    sighting: Record,
+    depth: float,
+    stamp: float,
+    floor: float,
+    floor_sigma: float,
+    tuning: Record,
+) -> None:
+    """Fill a zeroed track with a broad prior around the sighting, which `correct` then sharpens."""
+    track = tracks[index]
+    track.stamp = track.born = stamp
+    track.last_seen = track.last_triangulated = -np.inf
+    store_vector(track.bearing, 0, row_of(sighting.axes, 2))
+    relax_face(track, np.inf)
+    _place_joints(track, sighting, depth)
+
+    mean, P = track.mean, track.covariance
+    shared = add_outer(diagonal(_SIDEWAYS_SIGMA**2), row_of(sighting.axes, 2), (_DEPTH_SIGMA * depth) ** 2)
+    for a in range(0, VELOCITY, 3):
+        for b in range(0, VELOCITY, 3):
+            store_matrix(P, a, b, shared)
+            for axis in range(3):
+                speed = tuning.trunk_vertical_speed if axis == 2 else tuning.trunk_speed
+                P[VELOCITY + a + axis, VELOCITY + b + axis] = speed**2
+    for i in range(VELOCITY):
+        P[i, i] += _POSE_SIGMA**2
+        P[VELOCITY + i, VELOCITY + i] += tuning.elbow_speed**2
+    for i in range(LENGTH, FLOOR):
+        mean[i] = TYPICAL_LENGTHS[i - LENGTH]
+        P[i, i] = (_PROPORTION_SIGMA * mean[i]) ** 2
+
+    # A taller person further away looks the same.
+    growth = np.zeros(FLOOR)
+    for i in range(VELOCITY):
+        growth[i] = mean[i] - sighting.eye[i % 3]
+    for i in range(LENGTH, FLOOR):
+        growth[i] = mean[i]
+    for i in range(FLOOR):
+        for j in range(FLOOR):
+            P[i, j] += _SIZE_SIGMA**2 * growth[i] * growth[j]
+    mean[FLOOR], P[FLOOR, FLOOR] = floor, floor_sigma**2
+
+
+@helper
+def _place_joints(track: Record, sighting: Record, depth: float) -> None:
+    """Found joints go on their rays. The others hang from the joint above, or go to the middle."""
+    middle, count = ORIGIN, 0
+    for joint in range(LIMB_COUNT):
+        if sighting.variance[FACE_COUNT + joint] < np.inf:
+            point = add(vector_at(sighting.eye, 0), ray_of(sighting, FACE_COUNT + joint), depth)
+            store_vector(track.mean, 3 * joint, point)
+            middle, count = add(middle, point, 1.0), count + 1
+    for joint in range(LIMB_COUNT):
+        if sighting.variance[FACE_COUNT + joint] == np.inf:
+            store_vector(track.mean, 3 * joint, add(ORIGIN, middle, 1 / count))
+    for link in range(HANGING_LINKS):
+        upper, lower, kind = LINKS[link, 0], LINKS[link, 1], LINKS[link, 2]
+        if sighting.variance[FACE_COUNT + lower] == np.inf:
+            store_vector(
+                track.mean, 3 * lower, add(vector_at(track.mean, 3 * upper), UP, -TYPICAL_LENGTHS[kind])
+            )

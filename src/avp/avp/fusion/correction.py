@@ -1,0 +1,85 @@
+"""Correct tracks by the sightings of one instant."""
+
+import numpy as np
+
+from avp.compiled import helper, kernel
+from avp.fusion.anatomy import use_bone_lengths, use_directions, use_floor
+from avp.fusion.face import correct_face
+from avp.fusion.kalman import marginal, update_vector
+from avp.fusion.sightings import depth_of, displacement_covariance, is_moving
+from avp.fusion.state import (
+    ANKLE,
+    DISPLACEMENT,
+    ELBOW,
+    FACE_COUNT,
+    HIP,
+    KNEE,
+    SHOULDER,
+    STATE_SIZE,
+    WRIST,
+    Record,
+    trunk_mean,
+)
+from avp.fusion.triangulation import triangulate
+from avp.geometry.small_algebra import store_matrix, trace
+
+#: The steadiest joints go first, so that the others are judged against a body that is already in place.
+_ORDER = np.array([left + side for left in (SHOULDER, HIP, KNEE, ELBOW, ANKLE, WRIST) for side in (0, 1)])
+
+
+@kernel
+def correct(
+    priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, first: int, tuning: Record
+) -> None:
+    """Write each prior from index `first` on into `tracks`, corrected by the sightings matched to it."""
+    rows = np.empty((3, STATE_SIZE))
+    chosen = np.empty(len(sightings), np.int64)
+    for index in range(first, len(priors)):
+        tracks[index] = priors[index]
+        track = tracks[index]
+        # Calibrated cameras first, then the moving ones.
+        count = fixed = 0
+        for moving in (False, True):
+            fixed = count
+            for i in range(len(sightings)):
+                if sightings[i].track == index and is_moving(sightings[i]) == moving:
+                    chosen[count] = i
+                    count += 1
+        if count == 0:
+            continue
+        seconds = track.stamp - track.last_seen
+        start = 0
+        while start < count:  # the calibrated cameras together; each moving one alone, with its own error
+            end = max(fixed, start + 1)
+            _use_keypoints(track, sightings, chosen[start:end], tuning, rows)
+            if end == count:
+                use_directions(track, sightings, chosen[:count], seconds, tuning, rows)
+                use_bone_lengths(track, tuning, rows[0])
+                use_floor(track, seconds, tuning, rows[0])
+            correct_face(track, sightings, chosen[start:end], tuning)
+            _forget_displacement(track)
+            start = end
+
+
+@helper
+def _use_keypoints(
+    track: Record, sightings: np.ndarray, chosen: np.ndarray, tuning: Record, rows: np.ndarray
+) -> None:
+    sighting = sightings[chosen[0]]
+    displacement = displacement_covariance(sighting, depth_of(sighting, trunk_mean(track.mean, 0)))
+    store_matrix(track.covariance, DISPLACEMENT, DISPLACEMENT, displacement)
+    # About half of a robot's pose error drifts slowly, and filtering does not remove that half.
+    track.camera_variance = 0.5 * trace(displacement) / 3
+    for joint in _ORDER:
+        point, covariance = marginal(track, 3 * joint, DISPLACEMENT, 1.0)
+        information, pull = triangulate(sightings, chosen, FACE_COUNT + joint, point, covariance, tuning)
+        if trace(information) > 0:
+            update_vector(track, 3 * joint, DISPLACEMENT, 1.0, information, pull, rows)
+
+
+@helper
+def _forget_displacement(track: Record) -> None:
+    for i in range(DISPLACEMENT, STATE_SIZE):
+        track.mean[i] = 0.0
+        for j in range(STATE_SIZE):
+            track.covariance[i, j] = track.covariance[j, i] = 0.0

@@ -1,0 +1,93 @@
+"""Who is who: what each track looks like, and which id a newly confirmed one gets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from avp.fusion.state import LIMB_COUNT
+
+_UNDECIDED_DISTANCE = 0.55  # between appearances; nearer is more likely the same person than not
+_ODDS_PER_DISTANCE = 15.0
+_MOST_ODDS = 3.0  # light and occlusion change looks, so they never outvote clear geometry
+_LOOKS_REMEMBERED = 30  # sightings
+_RETURN_DISTANCE = 0.45  # between two tracks' mean appearances, for the same person after any absence
+_FOUND_WITHIN = 0.7  # m of where a person was lost, plus a walk for as long as they were gone
+_WALKING_SPEED = 1.0  # m/s
+_PLACE_REMEMBERED = 3.5  # s after which a place says nothing about who stands there
+_MOST_ABSENT = 200  # people remembered
+
+
+@dataclass(frozen=True)
+class _LastKnown:
+    stamp: float
+    position: np.ndarray
+    looks: np.ndarray | None
+
+
+class Identities:
+    def __init__(self) -> None:
+        self._looks: dict[int, tuple[np.ndarray, int]] = {}  # by serial: the mean, and of how many
+        self._absent: dict[int, _LastKnown] = {}  # by id
+        self._last_id = 0
+
+    def appearance_odds(self, appearance: np.ndarray, tracks: np.ndarray) -> np.ndarray:
+        """(detections, tracks) log odds that they are the same person."""
+        odds = np.zeros((len(appearance), len(tracks)))
+        for column, serial in enumerate(tracks["serial"].tolist()):
+            if serial in self._looks:
+                distance = np.linalg.norm(appearance - self._looks[serial][0], axis=1)
+                odds[:, column] = _ODDS_PER_DISTANCE * (_UNDECIDED_DISTANCE - distance)
+        # Many people dress alike, so a likeness says less than a difference.
+        return np.clip(np.nan_to_num(odds), -_MOST_ODDS, _MOST_ODDS / 3)
+
+    def learn(self, serial: int, appearance: np.ndarray) -> None:
+        if np.isfinite(appearance).all():
+            mean, count = self._looks.get(serial, (appearance, 0))
+            count = min(count + 1, _LOOKS_REMEMBERED)
+            self._looks[serial] = mean + (appearance - mean) / count, count
+
+    def remember_ended(self, before: np.ndarray, after: np.ndarray) -> None:
+        """Keep what is needed to recognise the people in `before` who are not in `after`."""
+        ids, serials = set(after["id"].tolist()), set(after["serial"].tolist())
+        for track in before:
+            if track["id"] and track["id"] not in ids:
+                self._absent[int(track["id"])] = self._last_known(track)
+        self._looks = {serial: looks for serial, looks in self._looks.items() if serial in serials}
+        while len(self._absent) > _MOST_ABSENT:
+            del self._absent[next(iter(self._absent))]
+
+    def name(self, tracks: np.ndarray) -> None:
+        """Give each confirmed track without an id that of the absent person whom it fits, or a new one."""
+        for index in np.flatnonzero((tracks["confirmed"] != 0) & (tracks["id"] == 0)):
+            newcomer = self._last_known(tracks[index])
+            lost = np.flatnonzero((tracks["id"] != 0) & (tracks["last_seen"] < tracks["born"][index]))
+            candidates = self._absent | {int(tracks["id"][i]): self._last_known(tracks[i]) for i in lost}
+            misfits = {id_: _misfit(known, newcomer) for id_, known in candidates.items()}
+            best = min(misfits, key=misfits.__getitem__, default=None)
+            if best is None or misfits[best] > 1:
+                best = self._last_id = self._last_id + 1
+            self._absent.pop(best, None)
+            replaced = tracks["id"] == best
+            tracks["id"][replaced], tracks["confirmed"][replaced], tracks["last_seen"][replaced] = (
+                0,
+                0,
+                -np.inf,
+            )
+            tracks["id"][index] = best
+
+    def _last_known(self, track: np.void) -> _LastKnown:
+        looks, _ = self._looks.get(int(track["serial"]), (None, 0))
+        position = track["mean"][: 3 * LIMB_COUNT].reshape(-1, 3).mean(axis=0)
+        return _LastKnown(float(track["last_seen"]), position, looks)
+
+
+def _misfit(absent: _LastKnown, newcomer: _LastKnown) -> float:
+    """At most 1 if the newcomer may be the absent person; the lower the likelier."""
+    gone = abs(newcomer.stamp - absent.stamp)
+    walked = np.linalg.norm(newcomer.position - absent.position) / (_FOUND_WITHIN + _WALKING_SPEED * gone)
+    by_place = float(walked) if gone < _PLACE_REMEMBERED else np.inf
+    if absent.looks is None or newcomer.looks is None:
+        return by_place
+    by_looks = float(np.linalg.norm(absent.looks - newcomer.looks)) / _RETURN_DISTANCE
+    # In the right place, a poorer likeness will do.
+    return by_looks * (0.7 if by_place <= 1 else 1.0) if walked <= 3 else np.inf

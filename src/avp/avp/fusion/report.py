@@ -1,0 +1,47 @@
+"""From tracks to the skeletons that users see."""
+
+import numpy as np
+
+from avp.compiled import kernel
+from avp.fusion.existence import is_believed
+from avp.fusion.face import face_joint
+from avp.fusion.state import FACE_COUNT, SHOULDER, VELOCITY, Record, trunk_mean
+from avp.geometry.skeleton import JOINT_COUNT
+from avp.geometry.small_algebra import add_matrix, diagonal, matrix_at, store_matrix, store_vector, vector_at
+
+
+@kernel
+def believed(tracks: np.ndarray, unconfirmed_since: float) -> np.ndarray:
+    """Indices of the tracks to report: people, and unconfirmed tracks born after `unconfirmed_since`."""
+    keep = np.empty(len(tracks), np.bool_)
+    for index in range(len(tracks)):
+        track = tracks[index]
+        keep[index] = is_believed(track) and (track.id != 0 or track.born > unconfirmed_since)
+    return np.flatnonzero(keep)
+
+
+@kernel
+def describe(
+    tracks: np.ndarray, chosen: np.ndarray, tuning: Record
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Ids, joints, covariances and trunk velocities of the chosen tracks, as `Skeletons` holds them."""
+    ids = np.empty(len(chosen), np.int64)
+    joints = np.empty((len(chosen), JOINT_COUNT, 3))
+    covariances = np.empty((len(chosen), JOINT_COUNT, 3, 3))
+    velocities = np.empty((len(chosen), 3))
+    for row in range(len(chosen)):
+        track = tracks[chosen[row]]
+        ids[row] = track.id
+        store_vector(velocities[row], 0, trunk_mean(track.mean, VELOCITY))
+        lasting = diagonal(tuning.bias_sigma**2 + track.camera_variance)
+        for joint in range(JOINT_COUNT):
+            if joint < FACE_COUNT:
+                point, covariance = face_joint(track, joint)
+                for shoulder in (3 * SHOULDER, 3 * SHOULDER + 3):
+                    covariance = add_matrix(covariance, matrix_at(track.covariance, shoulder, shoulder), 0.5)
+            else:
+                start = 3 * (joint - FACE_COUNT)
+                point, covariance = vector_at(track.mean, start), matrix_at(track.covariance, start, start)
+            store_vector(joints[row, joint], 0, point)
+            store_matrix(covariances[row, joint], 0, 0, add_matrix(covariance, lasting, 1.0))
+    return ids, joints, covariances, velocities

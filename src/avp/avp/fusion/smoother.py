@@ -1,0 +1,90 @@
+"""A Rauch-Tung-Striebel smoother over the filter's tracks, for recordings, in bounded memory."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from avp.compiled import helper, kernel
+from avp.fusion.existence import LONGEST_ABSENCE
+from avp.fusion.motion import advance, predict
+from avp.fusion.report import believed, describe
+from avp.fusion.state import DISPLACEMENT, Record, mirror
+from avp.geometry.skeleton import Skeletons
+
+_MOST_FRAMES_AHEAD = 200  # each takes 57 kB a person, which matters at high frame rates
+
+
+class Smoother:
+    """Takes the filter's tracks frame by frame, and gives the frames back once their future is known.
+
+    Hindsight also settles who was there: a person appears at their first sighting rather than when they
+    were confirmed, and leaves at their last rather than coasting on.
+    """
+
+    def __init__(self, tuning: Record) -> None:
+        self._tuning = tuning
+        self._frames: list[tuple[float, np.ndarray]] = []
+
+    def add(self, stamp: float, tracks: np.ndarray) -> list[Skeletons]:
+        self._frames.append((stamp, tracks))
+        # Two lags at a time, so that no frame is smoothed more than twice.
+        half = len(self._frames) // 2
+        if half >= _MOST_FRAMES_AHEAD or stamp - self._frames[half][0] > LONGEST_ABSENCE:
+            return self._release(half)
+        return []
+
+    def finish(self) -> list[Skeletons]:
+        return self._release(len(self._frames))
+
+    def _release(self, count: int) -> list[Skeletons]:
+        released = list(self._backward(count))[::-1]
+        del self._frames[:count]
+        return released
+
+    def _backward(self, count: int) -> Iterator[Skeletons]:
+        later = None
+        for index in reversed(range(len(self._frames))):
+            stamp, tracks = self._frames[index]
+            if later is None:
+                later = tracks[np.union1d(believed(tracks, np.inf), np.flatnonzero(tracks["id"] == 0))]
+            else:
+                later = _smooth(tracks, later, self._tuning)
+            if index < count:
+                people = np.flatnonzero(later["id"])
+                yield Skeletons(
+                    stamp, *describe(later, people[np.argsort(later["id"][people])], self._tuning)
+                )
+
+
+@kernel
+def _smooth(filtered: np.ndarray, later: np.ndarray, tuning: Record) -> np.ndarray:
+    """The tracks of one frame, given the smoothed ones of the next; less those that are never seen again."""
+    tracks = filtered.copy()
+    keep = np.zeros(len(tracks), np.bool_)
+    for index in range(len(tracks)):
+        track = tracks[index]
+        keep[index] = track.last_seen == track.stamp
+        for other in range(len(later)):
+            future = later[other]
+            if future.serial == track.serial:
+                keep[index], track.id = True, future.id
+                if future.mirrored != track.mirrored:
+                    mirror(track)
+                _pull_towards(track, tracks[index : index + 1].copy(), future, tuning)
+    return tracks[keep]
+
+
+@helper
+def _pull_towards(track: Record, copy: np.ndarray, future: Record, tuning: Record) -> None:
+    n = DISPLACEMENT  # the rest of the state is zero between frames
+    shared = track.covariance.copy()
+    advance(shared, future.stamp - track.stamp, tuning)
+    predict(copy, future.stamp, tuning)
+    predicted = copy[0]
+    gain = np.ascontiguousarray(np.linalg.solve(predicted.covariance[:n, :n], shared[:n, :n]).T)
+    step = gain @ (future.mean[:n] - predicted.mean[:n])
+    change = gain @ (future.covariance[:n, :n] - predicted.covariance[:n, :n]) @ gain.T
+    for i in range(n):
+        track.mean[i] += step[i]
+        for j in range(n):
+            track.covariance[i, j] += change[i, j]

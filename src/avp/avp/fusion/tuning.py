@@ -1,0 +1,46 @@
+"""The filter's tuned constants. One set serves every rig and every keypoint network."""
+
+from dataclasses import astuple, dataclass, fields
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Compiled code receives these as one record, so a change needs no new compilation."""
+
+    # Motion: each velocity wanders about zero with this deviation (m/s) and memory (s).
+    trunk_speed: float = 0.6
+    trunk_vertical_speed: float = 0.2
+    trunk_memory: float = 1.2
+    torso_speed: float = 0.2  # of shoulders and hips about the trunk
+    elbow_speed: float = 0.4  # this and the next three: about the parent joint
+    wrist_speed: float = 0.6
+    knee_speed: float = 0.4
+    ankle_speed: float = 0.5
+    limb_memory: float = 0.3
+    agitation: float = 0.3  # share of a joint's present speed that adds to its deviation
+
+    # Keypoints.
+    joint_sigma: float = 0.012  # m by which views disagree on where a joint is, whatever the resolution
+    tail: float = 4.0  # degrees of freedom of Student's t; fewer distrusts outliers sooner
+    bias_sigma: float = 0.015  # m of error that no number of views averages away
+
+    # Knowledge of bodies. Errors of these last a while, so they count once in `..._memory` seconds.
+    bone_sigma: float = 0.015  # m
+    length_drift: float = 0.002  # m/sqrt(s), which lets a badly learned length recover
+    monocular_sigma: float = 0.08  # m of depth along one bone
+    monocular_memory: float = 0.3
+    posture_sigma: float = 0.5  # bone lengths by which a limb differs from hanging straight down
+    posture_memory: float = 1.0
+    floor_sigma: float = 0.025  # m, of the lower ankle's height
+    floor_memory: float = 0.2
+
+    # Matching, in natural-log odds of "this track" against "someone new".
+    joint_weight: float = 0.4  # the joints of one pose err together, so each counts for less than one
+    swap_penalty: float = 1.5
+    match_odds: float = 0.0  # the least that makes a match
+    confirm_odds: float = 3.0  # the sum that makes a track a person
+
+    def record(self) -> np.void:
+        return np.array([astuple(self)], dtype=[(field.name, float) for field in fields(self)])[0]

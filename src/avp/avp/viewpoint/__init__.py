@@ -1,0 +1,1 @@
+"""Policies that choose the next view: a camera of a rig, or a place to fly to."""

@@ -1,0 +1,110 @@
+"""How much certainty a view is expected to add."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from avp.compiled import helper, kernel
+from avp.geometry.camera import Camera
+from avp.geometry.occlusion import clear_share
+from avp.geometry.skeleton import ANKLES, JOINT_COUNT, LIMB_JOINTS, Skeletons
+from avp.geometry.small_algebra import (
+    add_outer,
+    diagonal,
+    informed,
+    length,
+    matrix_at,
+    row_of,
+    subtract,
+    times_vector,
+    trace,
+    unit,
+)
+
+_PIXEL_SIGMA = 3.0  # px, of a keypoint
+_BODY_SIGMA = 0.025  # m, of a keypoint however near
+_EDGE = 0.25  # m inside the image's edge, from where a moving joint is sure to be in it
+_SMALLEST = 50.0  # px a metre, below which people begin to be missed
+_FIRST_LIMB_JOINT = LIMB_JOINTS.start
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """C views, as arrays."""
+
+    positions: np.ndarray  # (C, 3)
+    axes: np.ndarray  # (C, 3, 3); rows: right, down and forward in the world
+    bounds: np.ndarray  # (C, 4), as Intrinsics.bounds
+    focals: np.ndarray  # (C,) px
+
+    @classmethod
+    def of(cls, cameras: Sequence[Camera]) -> Candidates:
+        return cls(
+            np.array([camera.position for camera in cameras]),
+            np.array([camera.rotation.T for camera in cameras]),
+            np.array([camera.intrinsics.bounds for camera in cameras]),
+            np.array([camera.intrinsics.focal for camera in cameras]),
+        )
+
+
+def expected_gains(people: Skeletons, candidates: Candidates) -> np.ndarray:
+    """(C, people): the metres by which each view should lower each person's mean joint deviation."""
+    joints = np.ascontiguousarray(people.joints, dtype=float)
+    return _gains(
+        joints,
+        np.ascontiguousarray(people.covariance, dtype=float),
+        np.ascontiguousarray(joints[:, ANKLES].mean(axis=1)),
+        candidates.positions,
+        candidates.axes,
+        candidates.bounds,
+        candidates.focals,
+    )
+
+
+@kernel
+def _gains(
+    joints: np.ndarray,
+    covariances: np.ndarray,
+    feet: np.ndarray,
+    positions: np.ndarray,
+    axes: np.ndarray,
+    bounds: np.ndarray,
+    focals: np.ndarray,
+) -> np.ndarray:
+    gains = np.zeros((len(positions), len(joints)))
+    for view in range(len(positions)):
+        eye, rotation = row_of(positions, view), matrix_at(axes[view], 0, 0)
+        for person in range(len(joints)):
+            gain = shown = 0.0
+            for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+                point = row_of(joints[person], joint)
+                sight = subtract(point, eye)
+                x, y, depth = times_vector(rotation, sight)
+                chance = _in_image(x, y, depth, bounds[view])
+                if chance == 0:
+                    continue
+                for other in range(len(joints)):
+                    if other != person:
+                        chance *= clear_share(eye, point, row_of(feet, other), row_of(joints[other], 0))
+                pixels_a_metre = focals[view] / length(sight)
+                precision = 1 / ((_PIXEL_SIGMA / pixels_a_metre) ** 2 + _BODY_SIGMA**2)
+                information = add_outer(diagonal(precision), unit(sight), -precision)
+                before = matrix_at(covariances[person, joint], 0, 0)
+                drop = math.sqrt(trace(before)) - math.sqrt(max(trace(informed(before, information)), 0.0))
+                gain += chance * drop * min(pixels_a_metre / _SMALLEST, 1.0)
+                shown += chance
+            # Keypoint networks do badly on the rest of a person of whom much is missing.
+            gains[view, person] = gain * shown / (JOINT_COUNT - _FIRST_LIMB_JOINT) ** 2
+    return gains
+
+
+@helper
+def _in_image(x: float, y: float, depth: float, bounds: np.ndarray) -> float:
+    if depth <= 0:
+        return 0.0
+    inside = min(x - bounds[0] * depth, y - bounds[1] * depth, bounds[2] * depth - x, bounds[3] * depth - y)
+    return min(max(0.5 + inside / (2 * _EDGE), 0.0), 1.0)
