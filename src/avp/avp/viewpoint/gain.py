@@ -45,7 +45,7 @@ class Candidates:
     def of(cls, cameras: Sequence[Camera]) -> Candidates:
         return cls(
             np.array([camera.position for camera in cameras]),
-            np.array([camera.rotation.T for camera in cameras]),
+            np.array([camera.rotation.T for camera in cameras], order="C"),
             np.array([camera.intrinsics.bounds for camera in cameras]),
             np.array([camera.intrinsics.focal for camera in cameras]),
         )
