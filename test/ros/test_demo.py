@@ -40,7 +40,7 @@ def test_the_demo_flies_scores_and_leaves_a_video_and_a_bag(start_process, tmp_p
     [
         ("--policy", "gredy", "'greedy'"),
         ("--motion", "absent.bvh", "absent.bvh"),
-        ("--duration", "0", "1 to 600"),
+        ("--duration", "0", "1 to 300"),
     ],
 )
 def test_bad_options_are_refused_and_leave_nothing(start_process, tmp_path, option, value, cause):

@@ -1,5 +1,6 @@
 """The demo: a simulated flight through the real node graph, then its summary and its video."""
 
+import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -17,9 +18,9 @@ from avp.sim.flight_summary import FlightSummary, summarise
 #: Takes a description and a number of steps, and yields a function to call with the steps done since.
 Progress = Callable[[str, float | None], AbstractContextManager[Callable[..., None]]]
 
-LONGEST_FLIGHT = 600.0  # s; a Crazyflie's battery lasts less
+LONGEST_FLIGHT = 300.0  # s; the bag grows by 14 MB a second
 _SAMPLE_PERIOD = 0.25  # s between readings of memory
-_TAKEOFF_AND_LANDING = 12.0  # s, with start-up; only the progress bar relies on it
+_TAKEOFF_AND_LANDING = 15.0  # s, with start-up; only the progress bar relies on it
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Demo:
         summary = self.summary
         rows = {
             "Error against truth": f"{summary.error_mm:.0f} mm, mean of limb joints, in world coordinates",
-            "Recall": f"{summary.recall:.1%}, with {summary.identity_switches} identity switches",
+            "Recall": f"{summary.recall:.1%}",
+            "Identity switches": summary.identity_switches,
             "Frame rate": f"{summary.frames_per_second:.1f} a second through the pipeline, "
             f"of the camera's {summary.frames / summary.seconds:.1f}",
             "Closest approach": f"{summary.closest_approach_m:.2f} m to a person, horizontally",
@@ -79,9 +81,11 @@ def _fly(arguments: dict[str, str], advance: Callable[..., None]) -> int:
     """Run the graph to its end, and return the peak of its memory, in bytes."""
     peak = 0
     with running("drone_pose", arguments) as graph:
+        shown = time.monotonic()
         while (status := graph.wait(_SAMPLE_PERIOD)) is None:
             peak = max(peak, _resident_bytes())
-            advance(_SAMPLE_PERIOD)
+            before, shown = shown, time.monotonic()
+            advance(shown - before)
     if status != 0:
         raise InputError(f"The flight ended with exit status {status}; the nodes' messages above say why.")
     return peak

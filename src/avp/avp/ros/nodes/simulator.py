@@ -8,13 +8,12 @@ from typing import Annotated
 from avp_interfaces.msg import SkeletonArray
 from geometry_msgs.msg import PoseStamped
 from pydantic import Field
-from sensor_msgs.msg import CameraInfo, Image
 
 from avp.errors import InputError
 from avp.geometry.camera import Camera, Intrinsics
 from avp.ros import convert, names, qos
+from avp.ros.camera_publisher import CameraPublisher
 from avp.ros.diagnostics import Diagnostics, Meter, Status
-from avp.ros.images import to_image
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformPublisher
@@ -75,8 +74,7 @@ class Simulator(AvpNode):
             self._opened = opened.pop_all()
         self.get_logger().info(f"The simulated Crazyflie is at {self._drone.uri}.")
 
-        self._images = self.create_publisher(Image, f"{CAMERA}/image_raw", qos.SENSOR)
-        self._infos = self.create_publisher(CameraInfo, f"{CAMERA}/camera_info", qos.LATCHED)
+        self._camera = CameraPublisher(self, CAMERA, names.optical_frame(ROBOT))
         self._true_people = self.create_publisher(SkeletonArray, names.TRUE_SKELETONS, qos.RELIABLE)
         self._true_poses = self.create_publisher(PoseStamped, TRUE_POSE, qos.RELIABLE)
         self._tf = TransformPublisher(self)
@@ -97,11 +95,9 @@ class Simulator(AvpNode):
             Camera(CAMERA, self._intrinsics, T_world_body @ self._T_body_camera), people
         )
 
-        header = convert.to_header(stamp, names.optical_frame(ROBOT))
         self._true_poses.publish(convert.to_pose_stamped(stamp, T_world_body))
         self._true_people.publish(convert.to_skeleton_array(people))
-        self._infos.publish(convert.to_camera_info(header, self._intrinsics))
-        self._images.publish(to_image(header, image))
+        self._camera.publish(stamp, self._intrinsics, image)
         self._meter.count(self.now() - stamp)
 
 
