@@ -64,13 +64,13 @@ def test_the_page_shows_markers_and_the_image_and_stays_on_loopback(probe, start
     page.goto(address)
 
     def shown(drawn):
-        """Whether the page has the image, and each person's colour left of its panel."""
+        """Whether the page has the image, and each person's colour clear of its panels."""
         scenes.publish(markers.snapshot([fence, *drawn]))
         pictures.publish(picture)
         screen = cv2.imdecode(np.frombuffer(page.screenshot(path=tmp_path / "page.png"), np.uint8), 1)
         return [
             area(screen, MAGENTA) > 50_000,
-            *(area(screen[:, :650], track_colour(n)) > 200 for n in (1, 2)),
+            *(area(screen[160:, :650], track_colour(n)) > 200 for n in (1, 2)),
         ]
 
     probe.until(lambda: shown(people) == [True, True, True], timeout=120)

@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from avp.ros import convert
 
 _IMAGE_WIDTH = 480  # px, at most; about the width of the page's panel
+_GRID = (40, 40, 44)
 _DRAWN = (Marker.LINE_LIST, Marker.SPHERE_LIST, Marker.TEXT_VIEW_FACING)
 
 
@@ -32,9 +33,10 @@ class MarkerScene:
         gui, scene = self._server.gui, self._server.scene
         gui.configure_theme(control_width="large", dark_mode=True, show_logo=False, show_share_button=False)
         scene.configure_environment_map(None)  # nothing here is lit
-        scene.add_grid("/floor", 10, 10, cell_size=1, section_color=(80, 80, 80), shadow_opacity=0)
-        self._server.initial_camera.position = (-4.5, -6.0, 4.0)
-        self._server.initial_camera.look_at = (0.8, -0.6, 0.6)  # off centre, to clear the panel
+        scene.add_grid("/floor", cell_size=1, cell_color=_GRID, section_color=_GRID, shadow_opacity=0)
+        self._server.initial_camera.position = (-3.0, -8.5, 5.5)
+        self._server.initial_camera.look_at = (1.6, -0.9, 0.6)  # off centre, to clear the panel
+        self._server.initial_camera.fov = 0.8  # rad
         self._choice = gui.add_dropdown("Camera", cameras) if cameras else None
         self._picture = gui.add_image(np.zeros((1, 1, 3), np.uint8), format="jpeg", visible=False)
 
