@@ -5,6 +5,7 @@ becomes a Python float here.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from avp_interfaces.msg import Detection, DetectionArray, Skeleton, SkeletonArray
@@ -103,19 +104,24 @@ def to_camera_info(header: Header, intrinsics: Intrinsics) -> CameraInfo:
 
 def from_camera_info(info: CameraInfo) -> Intrinsics:
     """The intrinsics of the images as they are published: after the region of interest and binning."""
-    distortion = np.array(info.d, dtype=float)
-    fisheye = info.distortion_model == "equidistant"
+    roi = info.roi
+    region = roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height
+    binning = max(info.binning_x, 1), max(info.binning_y, 1)
+    return _intrinsics(tuple(info.k), tuple(info.d), info.distortion_model, region, binning)
+
+
+@lru_cache(maxsize=256)  # a calibration comes with every image, and Intrinsics keeps what it has worked out
+def _intrinsics(k: tuple, d: tuple, model: str, region: tuple, binning: tuple) -> Intrinsics:
+    distortion, fisheye = np.array(d, dtype=float), model == "equidistant"
     if not distortion.any():
         distortion = np.zeros(4 if fisheye else 5)
-    elif info.distortion_model not in _DISTORTION_MODELS:
-        raise unknown_name("distortion model", info.distortion_model, _DISTORTION_MODELS)
-    K = np.array(info.k, dtype=float).reshape(3, 3)
-    K[:2, 2] -= info.roi.x_offset, info.roi.y_offset
-    width, height = info.roi.width or info.width, info.roi.height or info.height
+    elif model not in _DISTORTION_MODELS:
+        raise unknown_name("distortion model", model, _DISTORTION_MODELS)
+    left, top, width, height = region
+    K = np.array(k, dtype=float).reshape(3, 3)
+    K[:2, 2] -= left, top
     intrinsics = Intrinsics(K, width, height, distortion, fisheye)
-    if max(info.binning_x, info.binning_y) > 1:
-        return intrinsics.resized(width // max(info.binning_x, 1), height // max(info.binning_y, 1))
-    return intrinsics
+    return intrinsics if binning == (1, 1) else intrinsics.resized(width // binning[0], height // binning[1])
 
 
 def to_skeleton_array(skeletons: Skeletons) -> SkeletonArray:

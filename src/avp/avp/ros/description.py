@@ -4,6 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
+from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
@@ -12,7 +13,6 @@ from launch_ros.substitutions import ExecutableInPackage
 from avp.ros.arguments import ARGUMENTS, split_assignments
 from avp.ros.process import TIED_TO_PARENT, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
-from launch import Action, LaunchContext, LaunchDescription
 
 
 def describe(graph: str) -> LaunchDescription:

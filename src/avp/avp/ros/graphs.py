@@ -65,7 +65,7 @@ def _drone_pose(graph: Builder, given: Arguments) -> None:
     estimator = _start_estimator(graph, given, [_DRONE_CAMERA], lockstep=False)
     if estimator.transport != "raw" and given["camera"] != "external":
         raise InputError("transport:=compressed needs camera:=external; our own cameras publish raw images.")
-    graph.start("reconstruction", {"floor_frame": names.body_frame(_DRONE)}, cameras=[_DRONE_CAMERA])
+    graph.start("reconstruction", cameras=[_DRONE_CAMERA], floor_frame=names.body_frame(_DRONE))
     limits = {name: getattr(robot, name) for name in ("robot", "fence", "clearance", "speed")}
     graph.start("policy", policy=given["policy"], seed=given["seed"], **limits)
 
@@ -122,10 +122,7 @@ def _start_outputs(
         image = "image_raw" if transport == "raw" else "image_raw/compressed"
         of_cameras = [f"{camera}/{name}" for camera in cameras for name in (image, "camera_info", "poses")]
         shared = [names.SKELETONS, names.MARKERS, "/tf", "/tf_static", "/diagnostics"]
-        everything = {"topics": [*of_cameras, *topics, *shared]}
-        recorder = graph.start("recorder", everything, directory=given["record"])
-        if names.SKELETONS not in recorder.topics:
-            raise InputError(f"The recorder's topics must include {names.SKELETONS}.")
+        graph.start("recorder", directory=given["record"], topics=[*of_cameras, *topics, *shared])
 
 
 def _refuse(given: Arguments, arguments: tuple[str, ...], scope: str) -> None:
@@ -142,12 +139,12 @@ def _free_port() -> int:
 
 _PIPELINE = {
     "pose_estimator": Slot(wired=("cameras", "lockstep")),
-    "reconstruction": Slot(wired=("cameras", "lockstep")),
+    "reconstruction": Slot(wired=("cameras", "lockstep", "floor_frame")),
 }
 _OUTPUTS = {
     "markers": Slot(wired=("cameras", "fence")),
     "viewer": Slot(wired=("cameras",)),
-    "recorder": Slot(wired=("directory",)),
+    "recorder": Slot(wired=("directory", "topics")),
     "rviz": Slot(),
 }
 

@@ -83,9 +83,10 @@ class CameraNode(AvpNode):
         self._reading.add_done_callback(lambda _: self.finish())
 
     def _publish_frames(self) -> None:
+        intrinsics = self._intrinsics
         for arrived, image in self._source:
             height, width = image.shape[:2]
-            intrinsics = fit_to_image(self._intrinsics, width, height, "The camera")
+            intrinsics = fit_to_image(intrinsics, width, height, "The camera")
             self._publisher.publish(arrived - self._settings.delay, intrinsics, image)
             self._meter.count()
         if self.exit_status is None:

@@ -18,6 +18,7 @@ from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformListener
 from avp.viewpoint.policies import FlightPolicy, flight_policy
+from avp.viewpoint.warm_up import warm_up
 
 _OLDEST_SKELETONS = 1.5  # s; people walk more than the clearance in less than twice this
 
@@ -51,6 +52,7 @@ class PolicyNode(AvpNode):
         super().__init__("policy", namespace="drone1")
         self._settings = settings = declare(self, Settings)
         self._policy = settings.flight_policy()
+        warm_up()
         self._skeletons: SkeletonArray | None = None
         self._info: CameraInfo | None = None
         self._state = ""

@@ -6,7 +6,7 @@ replaces the one that waits, and tf and the skeletons are fresh when the next ro
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal
 
 import numpy as np
@@ -31,6 +31,8 @@ from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformListener
 
 _SILENCE = 5.0  # s without a usable image before a camera is named in a warning
+
+_fit_once = lru_cache(maxsize=256)(fit_to_image)  # it warns each time that it rescales
 
 
 class Settings(NodeSettings):
@@ -155,7 +157,7 @@ class PoseEstimatorNode(AvpNode):
             intrinsics = convert.from_camera_info(view.info)
         except InputError as error:
             raise InputError(f"{view.camera}/camera_info: {error}") from error
-        intrinsics = fit_to_image(intrinsics, image.shape[1], image.shape[0], view.camera)
+        intrinsics = _fit_once(intrinsics, image.shape[1], image.shape[0], view.camera)
         info = convert.to_camera_info(view.image.header, intrinsics)
         stamp = convert.from_stamp(view.image.header.stamp)
         if skeletons is None or view.T_world_camera is None:

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat
 
 from avp.fusion.observation import Observation
 from avp.fusion.tracker import Tracker
+from avp.fusion.warm_up import warm_up
 from avp.geometry.camera import Camera
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
@@ -40,6 +41,7 @@ class Reconstruction(AvpNode):
     def __init__(self) -> None:
         super().__init__("reconstruction")
         self._settings = settings = declare(self, Settings)
+        warm_up()  # or the first people would stall the node, in flight
         self._tracker: Tracker | None = None
         #: By camera, each view and the monotonic time at which it is given up.
         self._waiting: dict[str, deque[tuple[DetectionArray, float]]] = {

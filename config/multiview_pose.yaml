@@ -1,0 +1,41 @@
+# Every parameter that a file can set in multiview_pose, at its default. Copy it, uncomment what you change, then:
+#   ros2 launch avp multiview_pose.launch.py params_file:=my.yaml
+# A launch argument wins over the file. Written by `python -m avp.ros.templates config`.
+
+/replay:
+  ros__parameters:
+    ## The rig's calibration, where the recording holds none.
+    # calibration: ""
+    ## The names of the cameras to use. Empty uses all.
+    # cameras: []
+    ## Use every Nth frame.
+    # every: 1
+    ## Frames a second, where the recording has no stamps. 0 assumes the usual rate of its format.
+    # fps: 0.0
+    ## The fastest that it plays, as a multiple of real time. 0 sets no limit.
+    # pace: 1.0
+
+/pose_estimator:
+  ros__parameters:
+    ## compressed reads image_raw/compressed.
+    # transport: "raw"
+    ## The keypoint network: lite, full or heavy.
+    # model: "full"
+    ## auto, tensorrt, cuda or cpu. One that is named and cannot load is an error.
+    # device: "auto"
+    ## Crops worked on at once, on the CPU. 0 takes one for each core.
+    # threads: 0
+
+/reconstruction:
+  ros__parameters:
+    ## The error in metres, along each axis, of a camera that moves in tf. A static one is taken as exact.
+    # position_sigma: 0.02
+    ## The same in radians, about each axis.
+    # angle_sigma: 0.01745
+    ## Seconds that a view waits for tf to reach its stamp, before it is dropped.
+    # pose_wait: 0.25
+
+/viewer:
+  ros__parameters:
+    ## On 127.0.0.1. If it is taken, the next free one is used.
+    # port: 8080

@@ -1,0 +1,121 @@
+"""The camera, pose estimator and reconstruction nodes, each alone, over DDS."""
+
+import time
+
+import cv2
+import numpy as np
+import pytest
+from avp_interfaces.msg import DetectionArray, SkeletonArray
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from avp.geometry.camera import Intrinsics
+from avp.geometry.transforms import look_at
+from avp.perception.detections import Detections
+from avp.ros import convert, names, qos
+from avp.ros.camera_publisher import CameraPublisher
+from avp.ros.tf import TransformListener, TransformPublisher
+from avp.sim.motion import open_motion
+from avp.sim.renderer import Renderer
+from support.recording_files import ring, write_video
+
+LENS = Intrinsics.from_field_of_view(64, 48, 1.2)
+PATIENCE = 180.0  # s; with cold caches a node compiles first
+
+
+def test_the_camera_publishes_the_users_calibration_and_mount(probe, start_node, tmp_path):
+    calibration = tmp_path / "lens.yaml"
+    calibration.write_text(
+        "image_width: 128\nimage_height: 96\ndistortion_model: plumb_bob\n"
+        "camera_matrix: {rows: 3, cols: 3, data: [100, 0, 63.5, 0, 100, 47.5, 0, 0, 1]}\n"
+        "distortion_coefficients: {rows: 1, cols: 5, data: [0.1, 0, 0, 0, 0]}\n"
+    )
+    video = write_video(tmp_path / "clip.mp4", 30, fps=1)
+    images = probe.collect(Image, "/left/camera/image_raw")
+    infos = probe.collect(CameraInfo, "/left/camera/camera_info")
+    transforms = TransformListener(probe.node)
+    mount = {"parent_frame": "map", "mount": [1.0, 2.0, 3.0, 0.0, np.pi / 4, np.pi / 2]}
+    camera = start_node("camera", "/left", source=video, calibration=calibration, delay=2.0, **mount)
+
+    probe.until(lambda: len(images) > 1 and infos and transforms.lookup("left/camera_optical") is not None)
+    assert images[0].header.frame_id == "left/camera_optical"
+    assert convert.from_stamp(images[-1].header.stamp) < time.time() - 2.0
+    assert (infos[0].width, infos[0].k[0], infos[0].d[0]) == (64, 50.0, 0.1)
+    expected = look_at(np.array([1.0, 2, 3]), np.array([1.0, 3, 2]))
+    np.testing.assert_allclose(transforms.lookup("left/camera_optical"), expected, atol=1e-9)
+    assert camera.output().count("rescaled") <= 2  # on checking and on starting, not for each image
+
+
+def test_a_misspelt_parameter_ends_a_node_with_one_line(start_node):
+    node = start_node("camera", "/left", calibraton="lens.yaml")
+    assert node.wait(PATIENCE) == 2
+    (line,) = node.output().splitlines()
+    assert "Did you mean 'calibration'?" in line
+
+
+def test_the_estimator_reads_compressed_images_and_skips_to_the_newest(probe, start_node):
+    camera, people = ring(["a"], (640, 480))[0], open_motion("still", 1, 0).at(0.0)
+    with Renderer() as renderer:
+        jpeg = cv2.imencode(".jpg", renderer.render(camera, people)[..., ::-1])[1].tobytes()
+    start_node("pose_estimator", cameras=["/a", "/silent"], transport="compressed")
+    results = probe.collect(DetectionArray, "/a/poses", qos.RESULTS)
+    images = probe.node.create_publisher(CompressedImage, "/a/image_raw/compressed", qos.RELIABLE)
+    infos = CameraPublisher(probe.node, "/a", "eye")
+
+    def send(stamp, data=jpeg):
+        infos.publish_info(stamp, camera.intrinsics.resized(1280, 960))
+        images.publish(CompressedImage(header=convert.to_header(stamp, "eye"), format="jpeg", data=data))
+
+    def stamps():
+        return [convert.from_stamp(result.header.stamp) for result in results]
+
+    probe.until(lambda: send(1.0, b"torn") or time.sleep(0.1) or send(2.0) or results, PATIENCE)
+    for stamp in range(10, 110):
+        send(float(stamp))
+    probe.until(lambda: send(110.0) or 110.0 in stamps())
+
+    assert 1.0 not in stamps()
+    assert len([stamp for stamp in stamps() if 10 <= stamp < 110]) < 50
+    assert results[-1].camera_info.width == 640
+    (keypoints,) = convert.from_detection_array(results[-1]).keypoints
+    assert np.linalg.norm(keypoints - camera.project(people.joints[0]), axis=-1).mean() < 10
+
+
+def test_the_estimator_names_an_uncalibrated_camera(probe, start_node):
+    node = start_node("pose_estimator", cameras=["/a"])
+    infos = probe.node.create_publisher(CameraInfo, "/a/camera_info", qos.SENSOR)
+    images = probe.node.create_publisher(Image, "/a/image_raw", qos.SENSOR)
+
+    def ended():
+        infos.publish(CameraInfo(width=2, height=2))
+        images.publish(Image(width=2, height=2, encoding="mono8", step=2, data=bytes(4)))
+        return node.poll() is not None
+
+    probe.until(ended, PATIENCE)
+    assert node.returncode == 2
+    assert "Error: /a/camera_info: The camera is not calibrated" in node.output()
+
+
+def test_reconstruction_waits_for_a_late_pose_and_reports_a_missing_one(probe, start_node):
+    start_node("reconstruction", cameras=["/a"], pose_wait=4.0)
+    skeletons = probe.collect(SkeletonArray, names.SKELETONS, qos.RESULTS)
+    diagnostics = probe.collect(DiagnosticArray, "/diagnostics", qos.RELIABLE)
+    views = probe.node.create_publisher(DetectionArray, "/a/poses", qos.RESULTS)
+    transforms = TransformPublisher(probe.node)
+
+    def view(stamp, frame="eye"):
+        header = convert.to_header(stamp, frame)
+        views.publish(
+            convert.to_detection_array(header, convert.to_camera_info(header, LENS), Detections.nobody())
+        )
+
+    probe.until(lambda: transforms.send(5.0, "map", "eye", np.eye(4)) or view(5.0) or skeletons, PATIENCE)
+    view(5.1)
+    time.sleep(0.3)
+    assert convert.from_stamp(skeletons[-1].header.stamp) == 5.0
+    transforms.send(5.2, "map", "eye", np.eye(4))
+    probe.until(lambda: convert.from_stamp(skeletons[-1].header.stamp) == pytest.approx(5.1))
+    assert (skeletons[-1].header.frame_id, len(skeletons[-1].skeletons)) == ("map", 0)
+
+    view(5.2, "lost")
+    probe.until(lambda: any("no pose of 'lost'" in message.status[0].message for message in diagnostics))

@@ -1,0 +1,133 @@
+"""What a launch checks and starts, without starting it."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from avp.errors import InputError
+from avp.ros.graphs import GRAPHS
+from avp.ros.plan import plan
+from avp.ros.templates import template
+
+CONFIG = Path(__file__).parents[2] / "config"
+CALIBRATION = """
+image_width: 64
+image_height: 48
+camera_matrix: {rows: 3, cols: 3, data: [50, 0, 32, 0, 50, 24, 0, 0, 1]}
+distortion_model: plumb_bob
+distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}
+"""
+FENCE = "/drone1/robot: {ros__parameters: {fence: [-2, -2, 0.5, 2, 2, 2]}}\n"
+MOUNT = "/drone1/camera: {ros__parameters: {mount: [0, 0, 0, 0, 0.1, 0]}}\n"
+REAL = {"robot": "crazyflie", "uri": "udp://127.0.0.1:9", "camera": "clip.avi", "calibration": "lens.yaml"}
+
+
+@pytest.fixture(autouse=True)
+def users_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("lens.yaml").write_text(CALIBRATION)
+    Path("broken.mp4").write_text("not a video")
+    for name, size in (("clip.avi", (64, 48)), ("square.avi", (48, 48))):
+        video = cv2.VideoWriter(name, cv2.VideoWriter_fourcc(*"MJPG"), 30, size)
+        video.write(np.zeros((*size[::-1], 3), np.uint8))
+        video.release()
+
+
+def parameters(graph="drone_pose", file=None, **arguments):
+    """Each node's parameters, as its command line gives them."""
+    if file is not None:
+        Path("params.yaml").write_text(file)
+        arguments["params_file"] = "params.yaml"
+    return {
+        process.executable: {
+            name: json.loads(value)
+            for name, value in (word.split(":=", 1) for word in process.ros_arguments[1::2])
+        }
+        for process in plan(graph, arguments)
+    }
+
+
+def test_the_default_flies_only_the_simulator():
+    nodes = parameters()
+    assert set(nodes) == {"robot", "simulator", "pose_estimator", "reconstruction", "policy", "markers"}
+    assert nodes["robot"] == {"uri": f"udp://127.0.0.1:{nodes['simulator']['port']}"}
+    assert {process.environment["AVP_NETWORK"] for process in plan("drone_pose", {})} == {"loopback"}
+
+
+def test_an_argument_wins_over_the_file_and_the_file_over_the_default():
+    file = "/**: {ros__parameters: {seed: 4, people: 3}}\ndrone1: {robot: {ros__parameters: {speed: 5e-1}}}"
+    nodes = parameters(file=file, people="1")
+    assert (nodes["simulator"]["people"], nodes["simulator"]["seed"], nodes["policy"]["seed"]) == (1, 4, 4)
+    assert nodes["robot"]["speed"] == nodes["policy"]["speed"] == 0.5
+
+
+def test_a_real_drone_has_no_simulator_and_one_fence():
+    nodes = parameters(file=FENCE + MOUNT, **REAL)
+    assert "simulator" not in nodes
+    assert nodes["camera"]["calibration"] == "lens.yaml"
+    assert nodes["robot"]["fence"] == nodes["policy"]["fence"] == nodes["markers"]["fence"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"graph": "drone"}, "Unknown launch graph 'drone'"),
+        ({"polcy": "orbit"}, "Did you mean 'policy'"),
+        ({"policy": "gredy"}, "Did you mean 'greedy'"),
+        ({"robot": "tello"}, "Unknown robot 'tello'"),
+        ({"people": "two"}, "people:= must be a whole number"),
+        ({"viewer": "ture"}, "true or false"),
+        ({"duration": "-1"}, "duration of /drone1/robot cannot be -1"),
+        ({"duration": "nan"}, "finite"),
+        ({"device": "tpu"}, "tpu"),
+        ({"network": "lan"}, "Unknown network"),
+        ({"motion": "missing.bvh"}, "missing.bvh"),
+        ({"record": "."}, "empty"),
+        ({"camera": "0"}, "only with robot:=crazyflie"),
+        ({"uri": "radio://0/80/2M"}, "robot:=crazyflie"),
+        ({"params_file": "missing.yaml"}, "missing.yaml: Cannot read"),
+        ({"file": "/drone1/robot: {ros__parameters: {clearence: 2}}"}, "Did you mean 'clearance'"),
+        ({"file": "/**: {ros__parameters: {clearence: 2}}"}, "Did you mean 'clearance'"),
+        ({"file": "robot: {ros__parameters: {clearance: 2}}"}, "Did you mean '/drone1/robot'"),
+        ({"file": "/drone1/robot: {ros__parameters: {speed: fast}}"}, "cannot be 'fast'"),
+        ({"file": "/drone1/robot: {ros_parameters: {speed: 1}}"}, "ros__parameters"),
+        ({"file": "/**: {ros__parameters: {robot: crazyflie}}"}, "launch sets robot"),
+        ({"file": "/drone1/policy: {ros__parameters: {clearance: 0.2}}"}, "launch sets clearance"),
+        ({"file": FENCE + FENCE}, "line 2.*duplicate"),
+        ({"file": "a: &a {b: *a}"}, "not of the form"),
+        ({**REAL, "file": MOUNT}, "needs `fence"),
+        ({**REAL, "file": FENCE}, "needs `mount"),
+        ({**REAL, "file": FENCE + MOUNT, "calibration": ""}, "needs its own calibration"),
+        ({**REAL, "file": FENCE + MOUNT, "calibration": "missing.yaml"}, "missing.yaml"),
+        ({**REAL, "file": FENCE + MOUNT, "camera": ""}, "needs a source"),
+        ({**REAL, "file": FENCE + MOUNT, "camera": "broken.mp4"}, "broken.mp4"),
+        ({**REAL, "file": FENCE + MOUNT, "camera": "square.avi"}, "48x48.*64x48"),
+        ({"robot": "crazyflie", "params_file": str(CONFIG / "crazyflie.yaml")}, "needs `fence"),
+        ({"graph": "multiview_pose"}, "needs input:="),
+        ({"graph": "multiview_pose", "input": "nowhere"}, "nowhere"),
+        ({"graph": "multiview_pose", "cameras": "/left,/2 b"}, "/2 b"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_starts(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        parameters(**arguments)
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_the_documented_parameter_files_are_current(graph):
+    message = "Run `python -m avp.ros.templates config`."
+    assert (CONFIG / f"{graph}.yaml").read_text() == template(graph), message
+
+
+def test_the_documented_files_work_once_uncommented():
+    def uncommented(name):
+        return (CONFIG / name).read_text().replace("    # ", "    ")
+
+    live = {"graph": "multiview_pose", "cameras": "left,right"}
+    assert parameters(file=uncommented("multiview_pose.yaml"), **live) == parameters(**live)
+    address = {"uri": "udp://127.0.0.1:9"}
+    assert parameters(file=uncommented("drone_pose.yaml"), **address) == parameters(**address)
+    assert parameters(file=uncommented("crazyflie.yaml"), **REAL)["camera"]["delay"] == 0.1
