@@ -6,7 +6,6 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from avp.viewpoint.flight import Viewpoint
 
 from avp.geometry.transforms import invert
 from avp.robots.crazyflie import CrazyflieRobot
@@ -14,6 +13,7 @@ from avp.robots.limits import flight_limits
 from avp.robots.pilot import TICK, Pilot, State
 from avp.sim.crazyflie import server
 from avp.sim.crazyflie.server import SimulatedCrazyflie
+from avp.viewpoint.flight import Viewpoint
 from support.flight import wait_for
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from avp.viewpoint.flight import Viewpoint
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +10,7 @@ from avp.robots.limits import flight_limits
 from avp.robots.navigator import YAW_RATE, Navigator, refusal
 from avp.robots.people import MEMORY, PeopleMemory, distance_to_segments
 from avp.robots.route import shortest_route
+from avp.viewpoint.flight import Viewpoint
 from support.flight import crowd_at, people_at
 
 DT = 0.05

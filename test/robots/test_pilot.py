@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from avp.viewpoint.flight import Viewpoint
 
 from avp.geometry.transforms import rigid
 from avp.robots.limits import flight_limits
 from avp.robots.pilot import TICK, Pilot, State
 from avp.robots.robot import Health, Telemetry
+from avp.viewpoint.flight import Viewpoint
 from support.flight import people_at
 
 

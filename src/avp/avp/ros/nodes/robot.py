@@ -34,7 +34,7 @@ class Settings(NodeSettings):
     """sim takes off by itself, and reaches only the simulator. crazyflie waits for a call to takeoff."""
     uri: str = ""
     """cflib's address of the drone, such as radio://0/80/2M/E7E7E7E7E7."""
-    fence: list[float] = []  # noqa: RUF012 (pydantic copies it)
+    fence: list[float] = []
     """xmin, ymin, zmin, xmax, ymax, zmax in metres, in the frame map. Only the simulator has a default."""
     clearance: float = 1.5
     """Metres kept, horizontally, from people and their predicted paths."""
