@@ -94,6 +94,13 @@ build_nodes() {
     colcon_build --base-paths src/avp
 }
 
+# Numba would otherwise compile during the first flight.
+compile_loops() {
+    .venv/bin/python -c 'from avp.viewpoint.warm_up import warm_up; warm_up()' &
+    .venv/bin/python -c 'from avp.fusion.warm_up import warm_up; warm_up(smoother=True)'
+    wait $!
+}
+
 # Two runs at once would build into each other's folders.
 exec {lock}< tools
 flock "$lock"
@@ -125,6 +132,8 @@ step "Building the ROS 2 interfaces" build_interfaces install/interfaces.stamp \
     "$(contents "${interfaces[@]}" colcon.meta && cat .venv/packages.stamp)"
 step "Installing the nodes" build_nodes install/nodes.stamp \
     "$(contents src/avp/{package.xml,setup.*} && cat .venv/packages.stamp && ls -I __pycache__ src/avp/avp/ros/nodes launch config models)"
+step "Compiling the tracker and the policies" compile_loops .venv/compiled.stamp \
+    "$(contents src/avp/avp/{compiled.py,{fusion,geometry,viewpoint}/*.py} && cat .venv/packages.stamp)"
 
 # Quick when they are there. The folder is shared between clones, so no stamp could speak for it.
 .venv/bin/avp models fetch > /dev/null

@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from avp.ros import convert
 
 _IMAGE_WIDTH = 480  # px, at most; about the width of the page's panel
-_GRID = (40, 40, 44)
+_GRID = (95, 95, 100)
 _DRAWN = (Marker.LINE_LIST, Marker.SPHERE_LIST, Marker.TEXT_VIEW_FACING)
 
 
