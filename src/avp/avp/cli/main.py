@@ -1,14 +1,13 @@
 """The `avp` command. Command modules import their libraries late, so that `--help` answers at once."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import typer
 
+from avp.cli.demo import demo
+from avp.cli.doctor import doctor
+from avp.cli.launch import launch
+from avp.cli.models import models
 from avp.cli.output import explaining_errors
-
-#: Each is the function `avp.cli.<name>.<name>`.
-COMMANDS = ("reconstruct", "launch", "demo", "models", "doctor")
+from avp.cli.reconstruct import reconstruct
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,9 +23,8 @@ def avp() -> None:
     """Active visual perception: 3d poses of people, from fixed cameras or from robots that move to see."""
 
 
-for _name in COMMANDS:
-    if find_spec(f"avp.cli.{_name}"):
-        app.command(_name)(explaining_errors(getattr(import_module(f"avp.cli.{_name}"), _name)))
+for command in (reconstruct, launch, demo, models, doctor):
+    app.command()(explaining_errors(command))
 
 
 def main() -> None:

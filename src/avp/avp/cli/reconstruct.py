@@ -14,7 +14,7 @@ def reconstruct(
         Path,
         Argument(
             metavar="INPUT",
-            help="A Panoptic sequence, or a folder with a video, image folder or OpenPose folder a camera.",
+            help="A Panoptic sequence, or a folder with each camera's video, images or OpenPose files.",
         ),
     ],
     outputs: Annotated[

@@ -102,7 +102,7 @@ def _anipose(text: str) -> tuple[list[Camera], str | None, str | None]:
         entry = document[key]
         if isinstance(entry, dict) and _TOML_KEYS & entry.keys():
             with _explained(f"camera [{key}]"):
-                rig.append(_anipose_camera(str(entry.get("name", key)), entry))
+                rig.append(_anipose_camera(str(entry.get("name") or key), entry))
     metadata = document.get("metadata", {})
     units, up = (str(metadata[key]) if key in metadata else None for key in ("units", "up"))
     return rig, units, up
@@ -140,7 +140,10 @@ def _numbers(value: Any, name: str, count: int | None = None) -> np.ndarray:
 def _read_text(path: Path) -> str:
     if path.stat().st_size > MAX_CALIBRATION_BYTES:
         raise InputError(f"it is larger than {MAX_CALIBRATION_BYTES // 10**6} MB.")
-    return path.read_text(encoding="utf-8-sig")
+    text = path.read_text(encoding="utf-8-sig")
+    if not text.strip():
+        raise InputError("it is empty.")
+    return text
 
 
 @contextmanager
@@ -154,5 +157,7 @@ def _explained(where: str) -> Iterator[None]:
         raise InputError(f"{where}: {error.strerror}.") from error
     except UnicodeError as error:
         raise InputError(f"{where}: it is not UTF-8 text. Save it as UTF-8.") from error
-    except (ValueError, TypeError, OverflowError, RecursionError, yaml.YAMLError) as error:
+    except (json.JSONDecodeError, tomli.TOMLDecodeError, yaml.YAMLError) as error:
+        raise InputError(f"{where}: its syntax is wrong. {error}") from error
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{where}: {error}") from error

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from avp.geometry.skeleton import BONES, FACE, LIMB_JOINTS, LIMBS
+from avp.geometry.skeleton import BONES, FACE, JOINT, LIMB_JOINTS, LIMBS, neck
 
 Colour = tuple[int, int, int]
 
@@ -33,6 +33,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 _BONES = np.array([bone for bone in BONES if min(bone) >= FACE.stop])
 _FACE_BONES = np.array([bone for bone in BONES if max(bone) < FACE.stop])
+_EARS = [JOINT["left_ear"], JOINT["right_ear"]]
 _LEFT_LIMBS = np.array(LIMBS[::2])
 
 
@@ -78,19 +79,27 @@ def draw_label(
     draw_text(image, text, (left + pad, bottom - pad), colour, scale)
 
 
+def head(pixels: np.ndarray) -> np.ndarray:
+    """The point between the ears."""
+    return pixels[_EARS].mean(axis=0)
+
+
 def draw_bones(image: np.ndarray, pixels: np.ndarray, colour: Colour, width: int) -> None:
-    """The trunk and limbs of (17, 2) pixels."""
-    draw_lines(image, pixels[_BONES], colour, width)
+    """The neck, trunk and limbs of (17, 2) pixels."""
+    draw_lines(image, np.concatenate([pixels[_BONES], [(neck(pixels), head(pixels))]]), colour, width)
 
 
-def draw_person(image: np.ndarray, pixels: np.ndarray, track_id: int, width: int) -> None:
-    """A stick figure from (17, 2) pixels, in its track's colour."""
+def draw_face(image: np.ndarray, pixels: np.ndarray, colour: Colour) -> None:
+    draw_lines(image, pixels[_FACE_BONES], colour)
+
+
+def draw_body(image: np.ndarray, pixels: np.ndarray, track_id: int, width: int) -> None:
+    """A stick figure up to the neck, from (17, 2) pixels, in its track's colour."""
     colour = track_colour(track_id)
     if width > 1:
         draw_bones(image, pixels, BACKGROUND, width + 2)
     draw_bones(image, pixels, colour, width)
     draw_lines(image, pixels[_LEFT_LIMBS], blend(colour, (255, 255, 255), _LEFT_TINT), width)
-    draw_lines(image, pixels[_FACE_BONES], colour, max(1, width - 1))
     if width > 1:
         draw_discs(image, pixels[LIMB_JOINTS], 0.6 * width, TEXT)
 
@@ -98,10 +107,9 @@ def draw_person(image: np.ndarray, pixels: np.ndarray, track_id: int, width: int
 def draw_track_number(
     image: np.ndarray, pixels: np.ndarray, track_id: int, lift: float, scale: float
 ) -> None:
-    """A plate `lift` pixels over the highest joint in the image. Nothing, if no joint is."""
-    inside = pixels[((pixels >= 0) & (pixels < image.shape[1::-1])).all(axis=1)]
-    if len(inside):
-        x, y = inside[inside[:, 1].argmin()]
-        face = pixels[FACE, 0][np.isfinite(pixels[FACE, 0])]
-        at = (face.mean() if len(face) else x, y - lift)
-        draw_label(image, str(track_id), at, BACKGROUND, track_colour(track_id), scale)
+    """A plate `lift` pixels over the face, or else the highest joint in the image. Nothing, if none is."""
+    inside = ((pixels >= 0) & (pixels < image.shape[1::-1])).all(axis=1)
+    if inside.any():
+        face, body = pixels[FACE][inside[FACE]], pixels[inside]
+        x, y = face.mean(axis=0) if len(face) else body[body[:, 1].argmin()]
+        draw_label(image, str(track_id), (x, y - lift), BACKGROUND, track_colour(track_id), scale)

@@ -81,6 +81,8 @@ def _read_people(path: Path) -> list[np.ndarray]:
         people = [np.array(entry["pose_keypoints_2d"], dtype=float).ravel() for entry in entries if entry]
     except KeyError as error:
         raise InputError(f"{problem}: {error} is missing.") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"{problem}: it is truncated or not JSON. {error}") from error
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{problem}: {error}") from error
     for person in people:

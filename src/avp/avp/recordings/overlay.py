@@ -111,7 +111,10 @@ def _grid(count: int, aspect: float) -> tuple[int, int, int, int]:
     def cell_height(columns: int) -> float:
         return min(_GRID_BOX[0] / columns / aspect, _GRID_BOX[1] / -(-count // columns), _PANEL_HEIGHT)
 
-    columns = max(range(1, count + 1), key=cell_height)
+    # A row less is worth slightly smaller images: the 3d view gains nothing from height.
+    columns = max(
+        range(1, count + 1), key=lambda columns: cell_height(columns) / (-(-count // columns)) ** 0.3
+    )
     height = cell_height(columns)
     return columns, -(-count // columns), int(height * aspect) // 2 * 2, int(height) // 2 * 2
 
@@ -143,8 +146,10 @@ def _draw_view(view: View, skeletons: Skeletons, width: int, height: int) -> np.
         everyone = (camera.project(skeletons.joints) + 0.5) * scale - 0.5
         for index in np.argsort(-distances):
             lift = 0.16 * camera.intrinsics.focal * scale[1] / max(distances[index], 1.0)  # clears the head
-            drawing.draw_person(tile, everyone[index], int(skeletons.ids[index]), line)
-            drawing.draw_track_number(tile, everyone[index], int(skeletons.ids[index]), lift, text)
+            pixels, track_id = everyone[index], int(skeletons.ids[index])
+            drawing.draw_body(tile, pixels, track_id, line)
+            drawing.draw_face(tile, pixels, drawing.track_colour(track_id))
+            drawing.draw_track_number(tile, pixels, track_id, lift, text)
     name = camera.name if content is not None else f"{camera.name}: no frame"
     drawing.draw_label(tile, name, (0, height), TEXT, BACKGROUND, text)
     return tile

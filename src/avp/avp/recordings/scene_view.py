@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from avp.geometry.camera import Camera, Intrinsics
-from avp.geometry.skeleton import ANKLES, JOINT_COUNT, Skeletons, neck, pelvis
+from avp.geometry.skeleton import ANKLES, JOINT_COUNT, Skeletons, pelvis
 from avp.geometry.transforms import apply, invert, look_at
 from avp.recordings import drawing
 from avp.recordings.drawing import BACKGROUND, MUTED, PANEL, TEXT, Colour, blend
@@ -19,7 +19,7 @@ _CAMERA_REACH = 3.5  # m beyond the people within which cameras are kept in the 
 _MARGIN = 0.07  # share of the panel left free on each side
 _ANKLE_HEIGHT = 0.08  # m
 _HEAD_RADIUS = 0.1  # m
-_LIMB_WIDTH = 0.045  # m
+_LIMB_WIDTH = 0.035  # m
 _FRUSTUM_DEPTH = 0.3  # m
 _NAMED_CAMERAS = 12  # more names than this hide the scene
 _GRID: Colour = (88, 100, 120)
@@ -139,11 +139,11 @@ class SceneView:
         """`scale` is in pixels a metre."""
         colour, width = drawing.track_colour(track_id), int(np.clip(round(_LIMB_WIDTH * scale), 2, 6))
         pixels = self._eye.project(joints)
-        head = pixels[3:5].mean(axis=0)[None]  # between the ears
-        drawing.draw_lines(image, np.array([[neck(pixels), head[0]]]), colour, width)
-        drawing.draw_discs(image, head, _HEAD_RADIUS * scale + 1.5, colour)
-        drawing.draw_discs(image, head, _HEAD_RADIUS * scale - 0.5, blend(PANEL, colour, 0.35))
-        drawing.draw_person(image, pixels, track_id, width)
+        head = drawing.head(pixels)[None]
+        drawing.draw_body(image, pixels, track_id, width)
+        drawing.draw_discs(image, head, _HEAD_RADIUS * scale + 1, colour)
+        drawing.draw_discs(image, head, _HEAD_RADIUS * scale - 1, blend(PANEL, colour, 0.35))
+        drawing.draw_face(image, pixels, colour)
         drawing.draw_track_number(image, pixels, track_id, _HEAD_RADIUS * scale + 6, 0.5)
 
 

@@ -1,0 +1,84 @@
+import json
+import subprocess
+import sys
+
+import av
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from avp.cli.main import app
+from avp.cli.output import report
+from avp.recordings.exports import read_npz
+from support.recording_files import PERSON, ring, write_openpose, write_toml
+
+FRAMES = 20
+
+
+@pytest.fixture
+def walk(tmp_path):
+    """One person who walks along x at 0.5 m/s, as OpenPose folders at 25 frames a second."""
+    rig = ring(["cam1", "cam2", "cam3"], (1280, 720))
+    write_toml(tmp_path / "walk/calibration.toml", rig)
+    for camera in rig:
+        places = {number: [(number / 50, 0, 0)] for number in range(FRAMES)}
+        write_openpose(tmp_path / "walk" / camera.name, camera, places)
+    return tmp_path / "walk"
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, ["reconstruct", *map(str, arguments)])
+
+
+def test_every_format_in_one_run(walk, tmp_path):
+    npz, table, video = (tmp_path / "results" / name for name in ("a.npz", "a.csv", "a.MP4"))
+    result = run(walk, "--fps", 25, "-o", video, "-o", npz, "-o", table, "--json")
+    assert result.exit_code == 0, result.output
+    summary = json.loads(result.stdout)
+    assert (summary["frames"], summary["people"], summary["views_per_frame"]) == (FRAMES, 1, 3)
+    assert set(summary["ms_per_frame"]) >= {"read", "detect", "keypoints", "fusion", "policy"}
+    last = read_npz(npz)[-1]
+    assert last.stamp == pytest.approx(19 / 25)
+    assert np.linalg.norm(last.joints[0] - PERSON - (19 / 50, 0, 0), axis=-1).mean() < 0.03
+    assert table.read_text().splitlines()[-1].startswith(f"0.760000,{last.ids[0]},right_ankle,")
+    with av.open(str(video)) as container:
+        assert container.streams.video[0].frames == FRAMES
+
+
+def test_options_reach_the_reader_and_the_pipeline(walk, tmp_path):
+    options = ["--cameras", "cam3, cam1", "--every", 2, "--views", 1, "--policy", "random", "--causal"]
+    summary = json.loads(run(walk, "-o", tmp_path / "a.npz", "--json", *options).stdout)
+    assert (summary["frames"], summary["views_per_frame"], summary["cameras"]) == (10, 1, ["cam1", "cam3"])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--policy", "gredy"], "Did you mean 'greedy'"),
+        (["--views", "0"], "--views"),
+        (["--every", "0"], "--every"),
+        (["--fps", "nan"], "--fps"),
+        (["--cameras", "cam9"], "cam1, cam2, cam3"),
+        (["--calibration", "absent.toml"], "absent.toml"),
+        (["-o", "a.xlsx"], ".npz, .csv, .mp4"),
+    ],
+)
+def test_bad_input_gets_a_message_and_writes_nothing(walk, tmp_path, options, cause):
+    result = run(walk, "-o", tmp_path / "a.npz", "--json", *options)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr
+    assert list(tmp_path.iterdir()) == [walk]
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "avp", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "reconstruct" in result.stdout
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "cv2", "av", "scipy", "numba", "onnxruntime", "rclpy"}
+
+
+def test_json_is_strict(capsys):
+    report({"error_mm": float("nan")}, "", as_json=True)
+    assert capsys.readouterr().out == '{"error_mm": null}\n'
