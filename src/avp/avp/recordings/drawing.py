@@ -108,7 +108,8 @@ def draw_track_number(
     image: np.ndarray, pixels: np.ndarray, track_id: int, lift: float, scale: float
 ) -> None:
     """A plate `lift` pixels over the face, or else the highest joint in the image. Nothing, if none is."""
-    inside = ((pixels >= 0) & (pixels < image.shape[1::-1])).all(axis=1)
+    xs, ys = pixels.T
+    inside = (xs >= 0) & (xs < image.shape[1]) & (ys >= 0) & (ys < image.shape[0])
     if inside.any():
         face, body = pixels[FACE][inside[FACE]], pixels[inside]
         x, y = face.mean(axis=0) if len(face) else body[body[:, 1].argmin()]
