@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -86,8 +87,8 @@ def _load(path: Path, side: int, device: str) -> onnxruntime.InferenceSession:
     providers: list[tuple[str, dict]] = [(_PROVIDERS[device], {})]
     if device == "tensorrt":
         providers = [(_PROVIDERS[device], _tensorrt_options(path, side)), (_PROVIDERS["cuda"], {})]
-    if device != "cpu" and hasattr(onnxruntime, "preload_dlls"):  # since 1.21: finds CUDA in NVIDIA's wheels
-        onnxruntime.preload_dlls()
+    if device != "cpu":
+        _load_nvidia_wheels(device)
     try:
         session = onnxruntime.InferenceSession(str(path), options, providers, enable_fallback=False)
         # With a library missing, ONNX Runtime drops the provider and raises nothing.
@@ -101,6 +102,15 @@ def _load(path: Path, side: int, device: str) -> onnxruntime.InferenceSession:
             f"Cannot load {path} on the device {device!r}: {str(error).rstrip('. ')}."
         ) from error
     return session
+
+
+def _load_nvidia_wheels(device: str) -> None:
+    """Libraries that came from pip are on no search path. A Jetson has them in the system instead."""
+    if hasattr(onnxruntime, "preload_dlls"):  # since 1.21
+        onnxruntime.preload_dlls()
+    if device == "tensorrt":
+        with suppress(ImportError):
+            import tensorrt_libs  # noqa: F401
 
 
 def _tensorrt_options(path: Path, side: int) -> dict:

@@ -25,6 +25,12 @@ SIDE_PER_BOX = 1.45  # the longer side of a whole person's box
 #: For boxes that end at the knees and at the waist: how far down the hips are, and the side, in box heights.
 CUT_OFF_BOXES = ((0.7, 2.1), (1.0, 3.0))
 
+# A joint's standard deviation, against the crop's side. Fitted to errors on renders and COCO photographs.
+SIGMA_FLOOR = 0.0025  # real joints lie under clothes, however sharp their heatmap
+SIGMA_CLEAR = 0.0045  # added at a spread of one cell
+SIGMA_GROWTH = 2.7  # of that term's logarithm, for each cell of spread
+SIGMA_INVENTED = 0.12  # outside the image: about 30 cm
+
 
 class BlazePose:
     """A `KeypointNetwork`."""
@@ -98,4 +104,6 @@ def _score(flag: float, evidence: np.ndarray, shown: np.ndarray) -> float:
 
 
 def _sigma(peaks: Peaks, shown: np.ndarray, crop: Crop) -> np.ndarray:
-    return crop.side * 0.008 * np.exp(2.5 * (1 - peaks.height * shown) ** 2)
+    """The heatmap's spread tells a hidden joint far better than the network's own visibility does."""
+    share = SIGMA_FLOOR + SIGMA_CLEAR * np.exp(SIGMA_GROWTH * (peaks.spread - 1))
+    return crop.side * np.where(shown, share, SIGMA_INVENTED)
