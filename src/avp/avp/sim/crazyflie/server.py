@@ -96,7 +96,7 @@ class SimulatedCrazyflie:
         wall_ms = int(1000 * (time.time() - self._boot))
         steps = (wall_ms - firmware.clock_ms) // STEP_MS + 1
         firmware.clock_ms += STEP_MS * max(0, steps - LONGEST_CATCH_UP)
-        self._listen()
+        self._listen(delivery_ms=wall_ms + self._delay_ms - STEP_MS // 2)  # at the nearest step
         for _ in range(min(steps, LONGEST_CATCH_UP)):
             outgoing = firmware.step()
             self._history.add(self._boot + firmware.clock_ms / 1000, firmware.vehicle.pose)
@@ -107,14 +107,14 @@ class SimulatedCrazyflie:
             with suppress(BlockingIOError):  # a full buffer loses the packet, as a radio might
                 self._socket.sendto(packet, self._client)  # type: ignore[arg-type]
 
-    def _listen(self) -> None:
+    def _listen(self, delivery_ms: int) -> None:
         with suppress(BlockingIOError):
             while True:
                 packet, sender = self._socket.recvfrom(LARGEST_PACKET)
                 now = time.monotonic()
                 if sender == self._client or now - self._last_heard > CLIENT_SILENCE:
                     self._client, self._last_heard = sender, now
-                    self._uplink.append((self.firmware.clock_ms + self._delay_ms, packet))
+                    self._uplink.append((delivery_ms, packet))
 
 
 def _arrived(link: deque[tuple[int, bytes]], clock_ms: int) -> list[bytes]:
