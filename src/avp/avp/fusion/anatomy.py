@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from avp.compiled import helper
-from avp.fusion.kalman import marginal, trust, update_scalar, update_vector
+from avp.fusion.kalman import trust, update_scalar, update_vector
 from avp.fusion.sightings import keypoint_of
 from avp.fusion.state import (
     ANKLE,
@@ -18,29 +18,57 @@ from avp.fusion.state import (
     LENGTH,
     LINKS,
     STATE_SIZE,
+    TYPICAL_LENGTHS,
     Record,
 )
 from avp.geometry.small_algebra import (
     ORIGIN,
     UP,
     ZERO,
+    Matrix,
+    Vector,
     add,
+    add_matrix,
     add_outer,
     diagonal,
     dot,
+    matrix_at,
     quadratic,
     row_of,
     scale,
+    subtract,
     times_matrix,
     trace,
     vector_at,
 )
 
-_ANKLE_HEIGHT = 0.08  # m above the floor
+_ANKLE_HEIGHT = 0.085  # m above the floor
 #: Of each length's links: how freely it swings, and how far it stretches, relative to the tuned values.
 _SWING = np.array([1.0, 1.6, 0.8, 0.8, 0.45])
 _STRETCH = np.array([1.0, 1.0, 1.0, 1.0, 1.5, 1.3, 1.0, 2.0])
-_NEGLIGIBLE = 0.01  # an update that would remove a smaller share of the variance is not worth its time
+_NEGLIGIBLE = 0.02  # an update that would remove a smaller share of the variance is not worth its time
+
+
+@helper
+def _bone(track: Record, link: int, rows: np.ndarray) -> tuple[Vector, Matrix]:
+    """A bone's vector and its covariance at a fixed length, with its `rows`.
+
+    Bones are measured in units of their own length. In metres, every error would shrink with the person,
+    and a single camera would make people ever smaller and nearer.
+    """
+    P, upper, lower, kind = track.covariance, 3 * LINKS[link, 0], 3 * LINKS[link, 1], LENGTH + LINKS[link, 2]
+    bone = subtract(vector_at(track.mean, lower), vector_at(track.mean, upper))
+    growth = scale(bone, 1 / track.mean[kind])
+    for axis in range(3):
+        slope = growth[axis]
+        for i in range(STATE_SIZE):
+            rows[axis, i] = P[lower + axis, i] - P[upper + axis, i] - slope * P[kind, i]
+    ends = add_matrix(matrix_at(rows, 0, lower), matrix_at(rows, 0, upper), -1.0)
+    return bone, (
+        add(ends[0], growth, -rows[0, kind]),
+        add(ends[1], growth, -rows[1, kind]),
+        add(ends[2], growth, -rows[2, kind]),
+    )
 
 
 @helper
@@ -50,11 +78,11 @@ def use_directions(
     """Correct each bone's direction by the resting posture and by the network's monocular depth."""
     for link in range(len(LINKS) - 2):  # the torso's diagonals would repeat its sides
         upper, lower, kind = LINKS[link, 0], LINKS[link, 1], LINKS[link, 2]
-        bone, covariance = marginal(track, 3 * lower, 3 * upper, -1.0)
+        bone, covariance = _bone(track, link, rows)
+        bone_length = track.mean[LENGTH + kind]
         information, pull = ZERO, ORIGIN
         if link < HANGING_LINKS:
-            bone_length = track.mean[LENGTH + kind]
-            error = add(scale(UP, -bone_length), bone, -1.0)
+            error = subtract(scale(UP, -bone_length), bone)
             noise = (tuning.posture_sigma * _SWING[kind] * bone_length) ** 2
             weight = trust(dot(error, error) / (noise + trace(covariance) / 3), 3.0, tuning.tail) / noise
             weight *= _fresh_share(seconds, tuning.posture_memory)
@@ -62,44 +90,35 @@ def use_directions(
         for index in chosen:
             sighting = sightings[index]
             start, end = keypoint_of(sighting, FACE_COUNT + upper), keypoint_of(sighting, FACE_COUNT + lower)
-            depth = sighting.depth[end] - sighting.depth[start]
+            depth = (sighting.depth[end] - sighting.depth[start]) * bone_length / TYPICAL_LENGTHS[kind]
+            found = math.isfinite(depth + sighting.variance[start] + sighting.variance[end])
             # A network that mixes up left and right has mixed up near and far as well.
-            if sighting.body_swapped or not math.isfinite(
-                depth + sighting.variance[start] + sighting.variance[end]
-            ):
+            if sighting.body_swapped or not found:
                 continue
             sight = row_of(sighting.axes, 2)
-            miss, noise = depth - dot(sight, bone), tuning.monocular_sigma**2
+            miss, noise = tuning.monocular_gain * depth - dot(sight, bone), tuning.monocular_sigma**2
             weight = trust(miss**2 / (noise + quadratic(sight, covariance, sight)), 1.0, tuning.tail) / noise
             weight *= _fresh_share(seconds, tuning.monocular_memory)
             information, pull = add_outer(information, sight, weight), add(pull, sight, weight * miss)
         if trace(times_matrix(information, covariance)) > _NEGLIGIBLE:
-            update_vector(track, 3 * lower, 3 * upper, -1.0, information, pull, rows)
+            update_vector(track, rows, covariance, information, pull)
 
 
 @helper
-def use_bone_lengths(track: Record, tuning: Record, row: np.ndarray) -> None:
-    """Measure |bone|^2 - length^2 as zero, with its exact mean and variance.
+def use_bone_lengths(track: Record, tuning: Record, rows: np.ndarray) -> None:
+    """Measure each bone's squared length, with the exact mean and variance of a squared Gaussian.
 
     A linearised length would claim to know which way a bone points when only its projection is known.
     """
-    P = track.covariance
+    row = rows[0]
     for link in range(len(LINKS)):
-        upper, lower, kind = 3 * LINKS[link, 0], 3 * LINKS[link, 1], LINKS[link, 2]
-        bone, covariance = marginal(track, lower, upper, -1.0)
-        bone_length = track.mean[LENGTH + kind]
+        bone, covariance = _bone(track, link, rows)
         for i in range(STATE_SIZE):
-            along = (
-                bone[0] * (P[lower, i] - P[upper, i])
-                + bone[1] * (P[lower + 1, i] - P[upper + 1, i])
-                + bone[2] * (P[lower + 2, i] - P[upper + 2, i])
-            )
-            row[i] = 2 * (along - bone_length * P[LENGTH + kind, i])
-        linear = dot(bone, add(vector_at(row, lower), vector_at(row, upper), -1.0))
-        spread = 2 * (linear - bone_length * row[LENGTH + kind]) + 2 * trace(
-            times_matrix(covariance, covariance)
-        )
-        innovation = bone_length**2 + P[LENGTH + kind, LENGTH + kind] - dot(bone, bone) - trace(covariance)
+            row[i] = 2 * (bone[0] * rows[0, i] + bone[1] * rows[1, i] + bone[2] * rows[2, i])
+        kind = LINKS[link, 2]
+        bone_length = track.mean[LENGTH + kind]
+        spread = 4 * quadratic(bone, covariance, bone) + 2 * trace(times_matrix(covariance, covariance))
+        innovation = bone_length**2 - dot(bone, bone) - trace(covariance)
         noise = (2 * bone_length * tuning.bone_sigma * _STRETCH[kind]) ** 2
         noise /= trust(innovation**2 / (spread + noise), 1.0, tuning.tail)
         update_scalar(track, row, innovation, spread + noise)

@@ -7,6 +7,7 @@ import numpy as np
 from avp.compiled import helper, kernel
 from avp.fusion.face import relax_face
 from avp.fusion.sightings import UNMATCHED, ray_of
+from avp.fusion.size import restore_size
 from avp.fusion.state import (
     FACE_COUNT,
     FLOOR,
@@ -14,6 +15,8 @@ from avp.fusion.state import (
     LENGTH,
     LIMB_COUNT,
     LINKS,
+    SIZE,
+    STATE_SIZE,
     TYPICAL_LENGTHS,
     VELOCITY,
     Record,
@@ -97,14 +100,8 @@ def start_track(
         P[i, i] = (_PROPORTION_SIGMA * mean[i]) ** 2
 
     # A taller person further away looks the same.
-    growth = np.zeros(FLOOR)
-    for i in range(VELOCITY):
-        growth[i] = mean[i] - sighting.eye[i % 3]
-    for i in range(LENGTH, FLOOR):
-        growth[i] = mean[i]
-    for i in range(FLOOR):
-        for j in range(FLOOR):
-            P[i, j] += _SIZE_SIGMA**2 * growth[i] * growth[j]
+    P[SIZE, SIZE] = _SIZE_SIGMA**2
+    restore_size(track, vector_at(sighting.eye, 0), np.empty((2, STATE_SIZE)))
     mean[FLOOR], P[FLOOR, FLOOR] = floor, floor_sigma**2
 
 

@@ -5,8 +5,9 @@ import numpy as np
 from avp.compiled import helper, kernel
 from avp.fusion.anatomy import use_bone_lengths, use_directions, use_floor
 from avp.fusion.face import correct_face
-from avp.fusion.kalman import marginal, update_vector
+from avp.fusion.kalman import update_vector
 from avp.fusion.sightings import depth_of, displacement_covariance, is_moving
+from avp.fusion.size import restore_size, separate_size
 from avp.fusion.state import (
     ANKLE,
     DISPLACEMENT,
@@ -21,7 +22,7 @@ from avp.fusion.state import (
     trunk_mean,
 )
 from avp.fusion.triangulation import triangulate
-from avp.geometry.small_algebra import store_matrix, trace
+from avp.geometry.small_algebra import add, add_matrix, matrix_at, store_matrix, trace, vector_at
 
 #: The steadiest joints go first, so that the others are judged against a body that is already in place.
 _ORDER = np.array([left + side for left in (SHOULDER, HIP, KNEE, ELBOW, ANKLE, WRIST) for side in (0, 1)])
@@ -47,34 +48,42 @@ def correct(
                     count += 1
         if count == 0:
             continue
-        seconds = track.stamp - track.last_seen
+        seconds, eye = track.stamp - track.last_seen, vector_at(sightings[chosen[0]].eye, 0)
+        if count == 1:
+            separate_size(track, eye, rows)
         start = 0
         while start < count:  # the calibrated cameras together; each moving one alone, with its own error
             end = max(fixed, start + 1)
             _use_keypoints(track, sightings, chosen[start:end], tuning, rows)
             if end == count:
                 use_directions(track, sightings, chosen[:count], seconds, tuning, rows)
-                use_bone_lengths(track, tuning, rows[0])
-                use_floor(track, seconds, tuning, rows[0])
+                use_bone_lengths(track, tuning, rows)
+                if count == 1:
+                    restore_size(track, eye, rows)
             correct_face(track, sightings, chosen[start:end], tuning)
             _forget_displacement(track)
             start = end
+        use_floor(track, seconds, tuning, rows[0])
 
 
 @helper
 def _use_keypoints(
     track: Record, sightings: np.ndarray, chosen: np.ndarray, tuning: Record, rows: np.ndarray
 ) -> None:
-    sighting = sightings[chosen[0]]
+    P, sighting = track.covariance, sightings[chosen[0]]
     displacement = displacement_covariance(sighting, depth_of(sighting, trunk_mean(track.mean, 0)))
-    store_matrix(track.covariance, DISPLACEMENT, DISPLACEMENT, displacement)
+    store_matrix(P, DISPLACEMENT, DISPLACEMENT, displacement)
     # About half of a robot's pose error drifts slowly, and filtering does not remove that half.
     track.camera_variance = 0.5 * trace(displacement) / 3
     for joint in _ORDER:
-        point, covariance = marginal(track, 3 * joint, DISPLACEMENT, 1.0)
+        for axis in range(3):
+            for i in range(STATE_SIZE):
+                rows[axis, i] = P[3 * joint + axis, i] + P[DISPLACEMENT + axis, i]
+        point = add(vector_at(track.mean, 3 * joint), vector_at(track.mean, DISPLACEMENT), 1.0)
+        covariance = add_matrix(matrix_at(rows, 0, 3 * joint), matrix_at(rows, 0, DISPLACEMENT), 1.0)
         information, pull = triangulate(sightings, chosen, FACE_COUNT + joint, point, covariance, tuning)
         if trace(information) > 0:
-            update_vector(track, 3 * joint, DISPLACEMENT, 1.0, information, pull, rows)
+            update_vector(track, rows, covariance, information, pull)
 
 
 @helper

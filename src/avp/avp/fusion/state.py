@@ -25,8 +25,10 @@ TRUNK = (SHOULDER, SHOULDER + 1, HIP, HIP + 1)
 VELOCITY = 3 * LIMB_COUNT
 LENGTH = 2 * VELOCITY
 FLOOR = LENGTH + 8
+#: The logarithm of the factor by which all lengths are off. Its mean matters only within an update.
+SIZE = FLOOR + 1
 #: How far a moving camera's wrong pose displaces the person, in the view being fused.
-DISPLACEMENT = FLOOR + 1
+DISPLACEMENT = SIZE + 1
 STATE_SIZE = DISPLACEMENT + 3
 
 #: m, for an adult of 1.72 m: upper arm, forearm, thigh, shin, side of the torso, shoulders, hips, diagonal.

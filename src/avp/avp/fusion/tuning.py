@@ -30,6 +30,7 @@ class Tuning:
     bone_sigma: float = 0.015  # m
     length_drift: float = 0.002  # m/sqrt(s), which lets a badly learned length recover
     monocular_sigma: float = 0.08  # m of depth along one bone
+    monocular_gain: float = 1.0
     monocular_memory: float = 0.3
     posture_sigma: float = 0.5  # bone lengths by which a limb differs from hanging straight down
     posture_memory: float = 1.0
