@@ -2,15 +2,15 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import onnxruntime
-
 
 from avp.errors import InputError, unknown_name
 
@@ -42,7 +42,7 @@ def candidate_devices(device: str) -> list[str]:
         return available
     if device not in available:
         raise InputError(
-            f"The device {device!r} is not in this build of ONNX Runtime, which offers {', '.join(available)}. "
+            f"The device {device!r} is not in this ONNX Runtime, which offers {', '.join(available)}. "
             "Install onnxruntime-gpu in place of onnxruntime."
         )
     return [device]
@@ -80,9 +80,7 @@ class Session:
 
 def _load(path: Path, side: int, device: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = (
-        1  # so ONNX Runtime has no pool of its own, to spin while others need the core
-    )
+    options.intra_op_num_threads = 1  # leaves ONNX Runtime no threads to spin while others need the core
     options.log_severity_level = 3  # errors
     providers: list[tuple[str, dict]] = [(_PROVIDERS[device], {})]
     if device == "tensorrt":
@@ -107,7 +105,8 @@ def _load(path: Path, side: int, device: str) -> onnxruntime.InferenceSession:
 def _load_nvidia_wheels(device: str) -> None:
     """Libraries that came from pip are on no search path. A Jetson has them in the system instead."""
     if hasattr(onnxruntime, "preload_dlls"):  # since 1.21
-        onnxruntime.preload_dlls()
+        with redirect_stdout(sys.stderr):  # it prints what it cannot load
+            onnxruntime.preload_dlls()
     if device == "tensorrt":
         with suppress(ImportError):
             import tensorrt_libs  # noqa: F401

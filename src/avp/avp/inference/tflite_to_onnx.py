@@ -1,6 +1,6 @@
 """Converts the listed TensorFlow Lite models to ONNX, with a free batch axis.
 
-It knows the ten operators that they use. Every tensor with four axes becomes channels-first, outputs included.
+It knows the ten operators that they use. Tensors with four axes become channels-first, outputs included.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _DTYPES = {tflite.TensorType.FLOAT32: "<f4", tflite.TensorType.FLOAT16: "<f2", t
 
 
 def convert(flatbuffer: bytes, input_range: Sequence[float], outputs: Sequence[str]) -> onnx.ModelProto:
-    """A model that takes `images`, (batch, height, width, 3) uint8, and scales them to `input_range` itself."""
+    """A model that takes `images`, (batch, height, width, 3) uint8, and scales them to `input_range`."""
     return _Converter(flatbuffer).convert(input_range, outputs)
 
 

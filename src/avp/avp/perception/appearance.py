@@ -1,7 +1,7 @@
 """What a person wears: colour histograms of five body parts, with left and right pooled.
 
-The bins are broad and soft, and hue is kept apart from brightness, so that another camera's exposure and white
-balance move a feature little. Features are square roots, which makes their distance Hellinger's.
+The bins are broad and soft, and hue is kept apart from brightness, so that another camera's exposure and
+white balance move a feature little. Features are square roots, which makes their distance Hellinger's.
 """
 
 import cv2

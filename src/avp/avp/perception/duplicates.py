@@ -37,7 +37,7 @@ def doubt_borrowed_joints(poses: list[Pose]) -> list[Pose]:
 
 
 def _rival_evidence(pose: Pose, other: Pose) -> np.ndarray:
-    """For each joint of `pose`, the evidence that `other` has for that joint, of either side, at that place."""
+    """For each joint of `pose`, `other`'s evidence for that joint, of either side, at that place."""
     distances = np.linalg.norm(np.stack([other.keypoints, other.keypoints[MIRROR]]) - pose.keypoints, axis=-1)
     near = distances < SAME_JOINT * max(pose.crop.side, other.crop.side)
     return (near * np.stack([other.evidence, other.evidence[MIRROR]])).max(axis=0)

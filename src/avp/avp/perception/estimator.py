@@ -21,7 +21,7 @@ from avp.perception.detections import Detections
 from avp.perception.detector import PersonDetector
 from avp.perception.keypoints import KeypointNetwork, Pose
 from avp.perception.masks import isolate
-from avp.perception.search import SMALLEST_PERSON, SearchPlan, newcomer_boxes, outline
+from avp.perception.search import SMALLEST_PERSON, SearchPlan, may_be_cut_off, newcomer_boxes, outline
 from avp.perception.view import CONVINCING_SCORE, LOWEST_MASKED_SCORE, LOWEST_SCORE, View
 
 PROMISING_SCORE = 0.03  # of a pose from an ill-fitting crop that is worth a second pass
@@ -127,8 +127,8 @@ class PoseEstimator:
         ]
         firsts = [pose for (pose,) in self._poses(views, [crops[:1] for crops in guesses])]
         others = [
-            crops[1:] if first.score < CONVINCING_SCORE else []
-            for crops, first in zip(guesses, firsts, strict=True)
+            crops[1:] if _deserves_more_crops(first, box, view) else []
+            for (view, box), crops, first in zip(newcomers, guesses, firsts, strict=True)
         ]
         finals = []
         for crops, first, poses in zip(guesses, firsts, self._poses(views, others), strict=True):
@@ -160,6 +160,12 @@ class PoseEstimator:
         start = perf_counter()
         yield
         self.seconds[stage] += perf_counter() - start
+
+
+def _deserves_more_crops(first: Pose, box: Box, view: View) -> bool:
+    """Most boxes that fail at once are furniture, and are worth no more passes."""
+    hopeful = first.score >= PROMISING_SCORE or may_be_cut_off(box, view.image)
+    return hopeful and first.score < CONVINCING_SCORE
 
 
 def _with_images(views: list[View], crops: list[list[Crop]]) -> list[tuple[np.ndarray, Crop]]:

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 
+from avp.geometry.skeleton import neck, pelvis
 from avp.perception.crops import Box, Crop
 from avp.perception.detector import SAME_BOX_OVERLAP
 from avp.perception.keypoints import Pose
@@ -16,12 +17,13 @@ WIDE_ASPECT = 1.4  # beyond this, padding the image to a square shrinks people t
 LONGEST_ASPECT = 4.0  # tiles grow beyond this, so that a strip of an image needs few
 FAR_TILE = 0.6  # of the image's shorter side
 SMALLEST_FAR_TILE = 240  # px; whoever needs a smaller one is too small for a pose
-FAR_TILES_PER_SEARCH = 2  # they take turns, as far people stay in view for long
 TILE_STRIDE = 0.8  # of a tile's side, at most
 TILE_EDGE = 0.01  # of a tile's side: a box that ends this near the edge is cut by it
 
 SMALLEST_PERSON = 40  # px, a box's longer side
 BODY_MARGIN = 0.08  # from the box of a person's joints to their outline, against its longer side
+PART_INSIDE = 0.8  # of a box's area in a known person's outline, for it to be only a part of them
+SQUAT_ASPECT = 2.0  # height to width; the box of someone seen from the waist up is below this
 MOST_NEWCOMERS = 16  # boxes tried in one search of one image, which bounds the time that it takes
 
 
@@ -37,7 +39,7 @@ class SearchPlan:
         return self._period(stamp) != self._last_period
 
     def next_tiles(self, stamp: float, image: np.ndarray) -> list[Crop]:
-        """The tiles of a search made now. The first search takes them all."""
+        """The tiles of a search made now. After the first, the tiles for far people take turns."""
         frame = Box.of_image(image)
         long = frame.size.max()
         short = max(frame.size.min(), long / LONGEST_ASPECT)
@@ -46,9 +48,8 @@ class SearchPlan:
             tiles += _grid(frame, short)
         if FAR_TILE * short >= SMALLEST_FAR_TILE:
             far = _grid(frame, FAR_TILE * short)
-            count = len(far) if self._last_period is None else FAR_TILES_PER_SEARCH
-            tiles += [far[(self._far_turn + step) % len(far)] for step in range(count)]
-            self._far_turn += count
+            tiles += far if self._last_period is None else [far[self._far_turn % len(far)]]
+            self._far_turn += 1
         self._last_period = self._period(stamp)
         return tiles
 
@@ -71,9 +72,21 @@ def newcomer_boxes(
             usable = (
                 box.size.max() >= SMALLEST_PERSON and box.size.min() > 0 and not _is_cut(box, tile, frame)
             )
+            usable = usable and not any(_is_part(box, pose) for pose in known)
             if usable and all(box.overlap(other) < SAME_BOX_OVERLAP for other in taken):
                 taken.append(box)
     return taken[len(known) :][:MOST_NEWCOMERS]
+
+
+def may_be_cut_off(box: Box, image: np.ndarray) -> bool:
+    """Whether the box looks like the upper part of someone, above the image's edge or a table."""
+    width, height = box.size
+    return bool(height < SQUAT_ASPECT * width or box.grown(BODY_MARGIN).high[1] >= len(image))
+
+
+def _is_part(box: Box, pose: Pose) -> bool:
+    on_trunk = box.contains(np.stack([neck(pose.keypoints), pelvis(pose.keypoints)])).any()
+    return bool(on_trunk and box.within(outline(pose)).size.prod() > PART_INSIDE * box.size.prod())
 
 
 def _grid(frame: Box, side: float) -> list[Crop]:
