@@ -13,7 +13,6 @@ from avp_interfaces.msg import SkeletonArray
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import String
 
-from avp.geometry.skeleton import LIMB_JOINTS
 from avp.pipeline.measures import score
 from avp.pipeline.reconstruct import ReconstructSettings, reconstruct
 from avp.recordings.bag_reader import BagReader
@@ -138,8 +137,9 @@ def video_recording(folder):
     return 8
 
 
-@pytest.mark.parametrize("write_recording", [keypoint_recording, video_recording])
-def test_multiview_pose_gives_what_the_library_gives(write_recording, tmp_path):
+# Keypoints travel as float32. With images that moves the next crop, and the network magnifies the difference.
+@pytest.mark.parametrize(("write_recording", "metres"), [(keypoint_recording, 1e-5), (video_recording, 0.01)])
+def test_multiview_pose_gives_what_the_library_gives(write_recording, metres, tmp_path):
     recording, calibration = tmp_path / "take", tmp_path / "take" / "calibration.toml"
     frames = write_recording(recording)
     arguments = {"input": recording, "calibration": calibration, "record": tmp_path / "bag"}
@@ -153,8 +153,7 @@ def test_multiview_pose_gives_what_the_library_gives(write_recording, tmp_path):
     for ours, theirs in zip(published, expected, strict=True):
         assert ours.stamp == pytest.approx(theirs.stamp, abs=1e-9)
         assert ours.ids.tolist() == theirs.ids.tolist()
-        # Keypoints travel as float32, and a crop that moves by that much can round a pixel differently.
-        np.testing.assert_allclose(ours.joints[:, LIMB_JOINTS], theirs.joints[:, LIMB_JOINTS], atol=0.01)
+        assert np.linalg.norm(ours.joints - theirs.joints) <= metres * np.sqrt(ours.joints.size)  # RMS
 
 
 def test_a_bad_launch_gets_one_line_and_status_2(start_process):

@@ -1,5 +1,6 @@
 """The camera, pose estimator and reconstruction nodes, each alone, over DDS."""
 
+import sys
 import time
 
 import cv2
@@ -119,3 +120,23 @@ def test_reconstruction_waits_for_a_late_pose_and_reports_a_missing_one(probe, s
 
     view(5.2, "lost")
     probe.until(lambda: any("no pose of 'lost'" in message.status[0].message for message in diagnostics))
+
+
+def test_a_signal_ends_slow_start_up_work(probe, start_process):
+    script = """
+import time
+from avp.ros.run import AvpNode, interruptible, run
+
+class Slow(AvpNode):
+    def __init__(self):
+        super().__init__("slow")
+        with interruptible():
+            print("compiling", flush=True)
+            time.sleep(3600)
+
+run(Slow)
+"""
+    node = start_process(sys.executable, "-c", script)
+    probe.until(lambda: "compiling" in node.output())
+    node.terminate()
+    assert node.wait(PATIENCE) == 0

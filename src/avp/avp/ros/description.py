@@ -36,6 +36,7 @@ def _node(process: Process) -> Node:
     return Node(
         package="avp",
         executable=process.executable,
+        exec_name=process.executable,  # or the log would call every node by the prefix
         namespace=process.namespace,
         ros_arguments=process.ros_arguments,
         additional_env=process.environment,

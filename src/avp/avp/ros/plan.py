@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import posixpath
+import signal
 import sys
 import tempfile
 import uuid
@@ -94,6 +95,7 @@ def plan(name: str, arguments: Mapping[str, str]) -> list[Process]:
 
 def main() -> None:
     """`plan GRAPH [name:=value ...]` prints the JSON that `avp.ros.process.request_plan` reads."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C needs no traceback
     logging.disable(logging.WARNING)  # the nodes give the same warnings when they start
     answer: dict[str, Any]
     try:

@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import NoReturn
 
 import rclpy
@@ -17,6 +18,9 @@ from avp.ros import dds, stop_order
 
 _LONGEST_WAIT = 0.1  # s; Python handles a signal only between the executor's waits
 _DRAIN = 0.3  # s that a node runs on after its turn to stop, to take in the last messages
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_signals: list[int] = []  # received so far
 
 
 class AvpNode(Node):
@@ -45,9 +49,7 @@ class AvpNode(Node):
 
 def run(kind: type[AvpNode], executor: type[Executor] = SingleThreadedExecutor) -> NoReturn:
     """Run one node until it finishes. Bad input ends it with one line and exit status 2."""
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: signals.append(number))
+    _on_stop_signals(_note)
     stop_order.hold()
     try:
         with ExitStack() as cleanup:
@@ -61,15 +63,43 @@ def run(kind: type[AvpNode], executor: type[Executor] = SingleThreadedExecutor) 
             cleanup.callback(spinner.shutdown, timeout_sec=1.0)
             cleanup.callback(node.close)
             spinner.add_node(node)
-            _spin(node, spinner, signals)
+            _spin(node, spinner)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        _on_stop_signals(signal.SIG_IGN)  # Python drops its handlers as it exits, and a signal would kill it
     sys.exit(node.exit_status)
 
 
-def _spin(node: AvpNode, executor: Executor, signals: list[int]) -> None:
-    while node.exit_status is None and not (signals and stop_order.may_stop()):
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For slow start-up work that may be abandoned, such as compiling: a signal ends the node at once."""
+
+    def leave(number: int, frame: object) -> None:
+        _note(number, frame)  # in case a library swallows the exit
+        sys.exit(0)
+
+    _on_stop_signals(leave)
+    try:
+        if _signals:
+            sys.exit(0)
+        yield
+    finally:
+        _on_stop_signals(_note)
+
+
+def _note(number: int, _frame: object) -> None:
+    _signals.append(number)
+
+
+def _on_stop_signals(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, handler)
+
+
+def _spin(node: AvpNode, executor: Executor) -> None:
+    while node.exit_status is None and not (_signals and stop_order.may_stop()):
         executor.spin_once(_LONGEST_WAIT)
     drained = time.monotonic() + (_DRAIN if stop_order.AWAIT in os.environ else 0.0)
     while node.exit_status is None and time.monotonic() < drained:

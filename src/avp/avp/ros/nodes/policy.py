@@ -15,7 +15,7 @@ from avp.robots.limits import flight_limits
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.parameters import NodeSettings, declare
-from avp.ros.run import AvpNode, run
+from avp.ros.run import AvpNode, interruptible, run
 from avp.ros.tf import TransformListener
 from avp.viewpoint.policies import FlightPolicy, flight_policy
 from avp.viewpoint.warm_up import warm_up
@@ -52,7 +52,8 @@ class PolicyNode(AvpNode):
         super().__init__("policy", namespace="drone1")
         self._settings = settings = declare(self, Settings)
         self._policy = settings.flight_policy()
-        warm_up()
+        with interruptible():
+            warm_up()
         self._skeletons: SkeletonArray | None = None
         self._info: CameraInfo | None = None
         self._state = ""

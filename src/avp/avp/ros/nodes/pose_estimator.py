@@ -27,7 +27,7 @@ from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.images import from_image
 from avp.ros.lockstep import Lockstep
 from avp.ros.parameters import Namespace, NodeSettings, declare
-from avp.ros.run import AvpNode, run
+from avp.ros.run import AvpNode, interruptible, run
 from avp.ros.tf import TransformListener
 
 _SILENCE = 5.0  # s without a usable image before a camera is named in a warning
@@ -67,7 +67,8 @@ class PoseEstimatorNode(AvpNode):
     def __init__(self) -> None:
         super().__init__("pose_estimator")
         self._settings = settings = declare(self, Settings)
-        self._estimator = PoseEstimator(settings.model, settings.device, settings.threads or None)
+        with interruptible():
+            self._estimator = PoseEstimator(settings.model, settings.device, settings.threads or None)
         self.get_logger().info(f"The {settings.model} model runs on {self._estimator.device}.")
 
         self._images: dict[str, Image | CompressedImage] = {}

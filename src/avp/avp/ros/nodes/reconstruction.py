@@ -16,10 +16,11 @@ from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.lockstep import Lockstep
 from avp.ros.parameters import Namespace, NodeSettings, declare
-from avp.ros.run import AvpNode, run
+from avp.ros.run import AvpNode, interruptible, run
 from avp.ros.tf import TransformListener
 
 _MOST_WAITING = 8  # views of one camera that wait for their pose; a quarter of a second at 30 Hz
+_LASTING = 5  # reports; a shorter lack of poses, as while a robot connects, stays out of the log
 
 
 class Settings(NodeSettings):
@@ -41,7 +42,8 @@ class Reconstruction(AvpNode):
     def __init__(self) -> None:
         super().__init__("reconstruction")
         self._settings = settings = declare(self, Settings)
-        warm_up()  # or the first people would stall the node, in flight
+        with interruptible():
+            warm_up()  # or the first people would stall the node, in flight
         self._tracker: Tracker | None = None
         #: By camera, each view and the monotonic time at which it is given up.
         self._waiting: dict[str, deque[tuple[DetectionArray, float]]] = {
@@ -56,6 +58,7 @@ class Reconstruction(AvpNode):
 
         self._meter, self._people = Meter(), 0
         self._unposed: list[str] = []  # the frames of the views dropped since the last report
+        self._unposed_reports = 0  # in a row
         Diagnostics(self, self._status)
 
     def _add(self, camera: str, view: DetectionArray) -> None:
@@ -116,10 +119,12 @@ class Reconstruction(AvpNode):
         unposed, self._unposed = self._unposed, []
         rates = self._meter.read()
         values = {"people": self._people, "views_without_pose": len(unposed), **rates}
+        self._unposed_reports = self._unposed_reports + 1 if unposed else 0
         if unposed:
             frames = ", ".join(map(repr, sorted(set(unposed))))
             message = f"tf has no pose of {frames} in {names.WORLD} at the images' stamps"
-            self.get_logger().warning(f"{message}.", throttle_duration_sec=10, skip_first=True)
+            if self._unposed_reports >= _LASTING:
+                self.get_logger().warning(f"{message}.", throttle_duration_sec=10)
             return Status(message, values, WARN)
         return Status("Tracking", values, OK) if rates["rate_hz"] else Status("No views", values, WARN)
 
