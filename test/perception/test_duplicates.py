@@ -21,7 +21,7 @@ def test_the_clearest_of_each_person_stays_in_any_order(order):
 
 
 def test_a_shared_wrist_is_doubted_only_in_the_less_clear_pose():
-    wrist, neighbour = JOINT["left_wrist"], POINTS + 100
+    wrist, neighbour = JOINT["left_wrist"], POINTS + 400
     neighbour[wrist] = POINTS[JOINT["right_wrist"]]
     clear, unclear = doubt_borrowed_joints(distinct([pose(POINTS, 0.9), pose(neighbour, 0.5)]))
     assert (clear.sigma == 1).all()

@@ -46,7 +46,7 @@ class Box:
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         """Whether each of (..., 2) points is inside. NaN is not."""
-        return ((points >= self.low) & (points <= self.high)).all(axis=-1)
+        return np.asarray(((points >= self.low) & (points <= self.high)).all(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ class PersonDetector:
     def _detect_batch(self, tiles: Sequence[tuple[np.ndarray, Crop]]) -> list[list[Box]]:
         offsets, logits = self._session.run(np.stack([tile.cut(image, INPUT_SIZE) for image, tile in tiles]))
         scores = expit(logits[..., PERSON_CLASS])
-        return [self._decode(*parts, tile) for *parts, (_, tile) in zip(offsets, scores, tiles, strict=True)]
+        return [self._decode(offsets[index], scores[index], tile) for index, (_, tile) in enumerate(tiles)]
 
     def _decode(self, offsets: np.ndarray, scores: np.ndarray, tile: Crop) -> list[Box]:
         likely = scores > LOWEST_SCORE

@@ -58,7 +58,7 @@ class PoseEstimator:
     def __init__(self, model: str = "full", device: str = "auto", threads: int | None = None) -> None:
         if model not in KEYPOINT_MODELS:
             raise unknown_name("model", model, KEYPOINT_MODELS)
-        candidate_devices(device)
+        candidate_devices(device)  # refuses a bad one before any download
         self._network: KeypointNetwork = BlazePose(model, device, threads)
         self.device = self._network.device
         self._detector = PersonDetector(self.device, threads)

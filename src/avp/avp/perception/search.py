@@ -69,11 +69,11 @@ def newcomer_boxes(
     taken = [outline(pose).within(frame) for pose in known]
     for tile, boxes in found:
         for box in (box.within(frame) for box in boxes):
-            usable = (
-                box.size.max() >= SMALLEST_PERSON and box.size.min() > 0 and not _is_cut(box, tile, frame)
-            )
-            usable = usable and not any(_is_part(box, pose) for pose in known)
-            if usable and all(box.overlap(other) < SAME_BOX_OVERLAP for other in taken):
+            if box.size.max() < SMALLEST_PERSON or box.size.min() == 0:
+                continue
+            if _is_cut(box, tile, frame) or any(_is_part(box, pose) for pose in known):
+                continue
+            if all(box.overlap(other) < SAME_BOX_OVERLAP for other in taken):
                 taken.append(box)
     return taken[len(known) :][:MOST_NEWCOMERS]
 
