@@ -96,7 +96,7 @@ def use_directions(
             if sighting.body_swapped or not found:
                 continue
             sight = row_of(sighting.axes, 2)
-            miss, noise = tuning.monocular_gain * depth - dot(sight, bone), tuning.monocular_sigma**2
+            miss, noise = depth - dot(sight, bone), tuning.monocular_sigma**2
             weight = trust(miss**2 / (noise + quadratic(sight, covariance, sight)), 1.0, tuning.tail) / noise
             weight *= _fresh_share(seconds, tuning.monocular_memory)
             information, pull = add_outer(information, sight, weight), add(pull, sight, weight * miss)

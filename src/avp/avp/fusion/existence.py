@@ -6,7 +6,18 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.sightings import is_moving
-from avp.fusion.state import ANKLE, HIP, LIMB_COUNT, SHOULDER, Record, midpoint, mirror, trunk_mean
+from avp.fusion.state import (
+    ANKLE,
+    BODY,
+    HIP,
+    LEGS,
+    LIMB_COUNT,
+    SHOULDER,
+    Record,
+    midpoint,
+    mirror,
+    trunk_mean,
+)
 from avp.geometry.occlusion import clear_share
 from avp.geometry.small_algebra import (
     dot,
@@ -28,7 +39,6 @@ _MOST_MISSES = 4  # views in a row; detectors drop a frame or two
 _GRACE = 0.4  # s for which misses are forgiven, however many
 _DOUBTED_AFTER = 1.0  # s without triangulation, if two other cameras see nobody there
 _SAME_PERSON = 0.2  # m between the joints of two tracks, on average
-_MOST_AGREEMENT = 8  # views; so that a track whose left and right are wrong can be outvoted
 
 
 @kernel
@@ -51,9 +61,10 @@ def weigh_evidence(
                 if not seen_by[view] and _in_plain_sight(tracks, index, views[view]):
                     track.misses += track.last_seen < track.stamp
                     track.doubters |= 1 << (views[view].camera % 63)
-        if track.swap_votes > 1:
-            mirror(track)
-            track.swap_votes = -track.swap_votes
+        for part in (BODY, LEGS):
+            if track.swap_votes[part] > 1:
+                mirror(track, part)
+                track.swap_votes[part] = -1
         needs_id |= track.confirmed != 0 and track.id == 0
     return needs_id
 
@@ -63,7 +74,11 @@ def _count_sighting(track: Record, sighting: Record, camera_count: int, tuning: 
     track.last_seen, track.misses = track.stamp, 0
     track.sightings += 1
     track.odds += sighting.odds
-    track.swap_votes = max(track.swap_votes + (1 if sighting.body_swapped else -1), -_MOST_AGREEMENT)
+    for part, swapped, most in (
+        (BODY, sighting.body_swapped, tuning.body_agreement),
+        (LEGS, sighting.legs_swapped, tuning.legs_agreement),
+    ):
+        track.swap_votes[part] = max(track.swap_votes[part] + (1 if swapped else -1), -int(most))
     bearing = row_of(sighting.axes, 2)
     if dot(bearing, vector_at(track.bearing, 0)) < _NEW_BEARING:
         store_vector(track.bearing, 0, bearing)

@@ -134,7 +134,8 @@ def _fit(track: Record, spreads: np.ndarray, sighting: Record, tuning: Record) -
                 _fit_joints(track, spreads, sighting, KNEE, LIMB_COUNT, 1, shift, ZERO, depth, tuning),
             )
             for option in range(1, 4):
-                value = bodies[option & 1][1] + pairs[option >> 1][1] - tuning.swap_penalty
+                value = bodies[option & 1][1] + pairs[option >> 1][1]
+                value -= tuning.swap_penalty if option == 3 else tuning.crossed_penalty
                 if value > pose_odds:
                     swaps, pose_odds = option, value
             body, legs = bodies[swaps & 1], pairs[swaps >> 1]

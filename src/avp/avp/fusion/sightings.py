@@ -57,6 +57,11 @@ SIGHTING = np.dtype(
     ]
 )
 
+# A network knows only the crop, and takes a camera that looks down to be more level than it is. These
+# are the radians by which its poses then lean, measured on renders and on real rigs.
+_LEAN_PER_RADIAN = 0.35
+_LEVEL_LEAN = 0.06
+
 _NO_MONOCULAR = np.zeros((0, JOINT_COUNT, 3))
 
 
@@ -120,13 +125,16 @@ def _read(
             x, y = normalized[person, joint, 0], normalized[person, joint, 1]
             found = math.isfinite(x + y + sigma[person, joint])
             sighting.variance[joint] = (sigma[person, joint] / focal) ** 2 if found else np.inf
-            sighting.depth[joint] = monocular[person, joint, 2] if len(monocular) else np.nan
             if found:
                 forward = add(forward, unit((x, y, 1.0)), 1.0)
         forward = unit(forward)
         right = unit(cross((0.0, 1.0, 0.0), forward))
         axes = right, cross(forward, right), forward
+        lean = _LEAN_PER_RADIAN * math.asin(-dot(rotation[2], forward)) - _LEVEL_LEAN
         for joint in range(JOINT_COUNT):
+            sighting.depth[joint] = np.nan
+            if len(monocular):
+                sighting.depth[joint] = monocular[person, joint, 2] + lean * monocular[person, joint, 1]
             ray = times_vector(axes, (normalized[person, joint, 0], normalized[person, joint, 1], 1.0))
             sighting.plane[joint, 0], sighting.plane[joint, 1] = ray[0] / ray[2], ray[1] / ray[2]
         store_vector(sighting.eye, 0, eye)

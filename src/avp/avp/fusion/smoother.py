@@ -8,7 +8,7 @@ from avp.compiled import helper, kernel
 from avp.fusion.existence import LONGEST_ABSENCE
 from avp.fusion.motion import advance, predict
 from avp.fusion.report import believed, describe
-from avp.fusion.state import DISPLACEMENT, Record, mirror
+from avp.fusion.state import BODY, DISPLACEMENT, LEGS, Record, mirror
 from avp.geometry.skeleton import Skeletons
 
 _MOST_FRAMES_AHEAD = 200  # each takes 57 kB a person, which matters at high frame rates
@@ -68,8 +68,9 @@ def _smooth(filtered: np.ndarray, later: np.ndarray, tuning: Record) -> np.ndarr
             future = later[other]
             if future.serial == track.serial:
                 keep[index], track.id = True, future.id
-                if future.mirrored != track.mirrored:
-                    mirror(track)
+                for part in (BODY, LEGS):
+                    if future.mirrored[part] != track.mirrored[part]:
+                        mirror(track, part)
                 _pull_towards(track, tracks[index : index + 1].copy(), future, tuning)
     return tracks[keep]
 

@@ -21,6 +21,9 @@ LIMB_COUNT = 12
 SHOULDER, ELBOW, WRIST, HIP, KNEE, ANKLE = range(0, LIMB_COUNT, 2)
 TRUNK = (SHOULDER, SHOULDER + 1, HIP, HIP + 1)
 
+#: Networks swap left and right in these two parts separately. The legs begin at the knees.
+BODY, LEGS = 0, 1
+
 # Where each part of the state starts. Positions come first.
 VELOCITY = 3 * LIMB_COUNT
 LENGTH = 2 * VELOCITY
@@ -68,8 +71,12 @@ TRACK = np.dtype(
         ("last_triangulated", float),  # when it was last seen from a new bearing
         ("misses", np.int64),  # views that had it in plain sight, since it was last seen
         ("doubters", np.int64),  # a bit for each camera with such a view, since it was last triangulated
-        ("swap_votes", np.int64),  # views that have left and right the other way, less those that agree
-        ("mirrored", np.int64),  # 1 after an odd number of exchanges of left and right
+        (
+            "swap_votes",
+            np.int64,
+            (2,),
+        ),  # for BODY and LEGS: views with left and right the other way, less the rest
+        ("mirrored", np.int64, (2,)),  # 1 after an odd number of exchanges of left and right
     ]
 )
 
@@ -90,14 +97,15 @@ def midpoint(mean: np.ndarray, left_joint: int) -> Vector:
 
 
 @helper
-def mirror(track: Record) -> None:
-    """Exchange the names of left and right, which turns the person about."""
-    matrix = track.covariance
+def mirror(track: Record, part: int) -> None:
+    """Exchange the names of left and right in the BODY or the LEGS."""
+    mean, matrix = track.mean, track.covariance
     for left in range(0, LENGTH, 6):
-        for a in range(left, left + 3):
-            track.mean[a], track.mean[a + 3] = track.mean[a + 3], track.mean[a]
-            for i in range(STATE_SIZE):
-                matrix[a, i], matrix[a + 3, i] = matrix[a + 3, i], matrix[a, i]
-            for i in range(STATE_SIZE):
-                matrix[i, a], matrix[i, a + 3] = matrix[i, a + 3], matrix[i, a]
-    track.mirrored ^= 1
+        if part == (LEGS if left % VELOCITY >= 3 * KNEE else BODY):
+            for a in range(left, left + 3):
+                mean[a], mean[a + 3] = mean[a + 3], mean[a]
+                for i in range(STATE_SIZE):
+                    matrix[a, i], matrix[a + 3, i] = matrix[a + 3, i], matrix[a, i]
+                for i in range(STATE_SIZE):
+                    matrix[i, a], matrix[i, a + 3] = matrix[i, a + 3], matrix[i, a]
+    track.mirrored[part] ^= 1

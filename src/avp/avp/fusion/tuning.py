@@ -30,7 +30,6 @@ class Tuning:
     bone_sigma: float = 0.015  # m
     length_drift: float = 0.002  # m/sqrt(s), which lets a badly learned length recover
     monocular_sigma: float = 0.08  # m of depth along one bone
-    monocular_gain: float = 1.0
     monocular_memory: float = 0.3
     posture_sigma: float = 0.5  # bone lengths by which a limb differs from hanging straight down
     posture_memory: float = 1.0
@@ -39,7 +38,10 @@ class Tuning:
 
     # Matching, in natural-log odds of "this track" against "someone new".
     joint_weight: float = 0.4  # the joints of one pose err together, so each counts for less than one
-    swap_penalty: float = 1.5
+    swap_penalty: float = 1.5  # for left and right the other way round
+    crossed_penalty: float = 2.5  # for the same in the body or the legs alone
+    body_agreement: float = 6  # views that count at most for a track's left and right, so it can be outvoted
+    legs_agreement: float = 3
     match_odds: float = 0.0  # the least that makes a match
     confirm_odds: float = 3.0  # the sum that makes a track a person
 
