@@ -10,11 +10,11 @@ demo: setup
 	@$(IN_WORKSPACE) avp demo $(ARGS)
 
 lint: setup
-	@$(IN_WORKSPACE) set -x && ruff check && ruff format --check && mypy && lint-imports
+	@$(IN_WORKSPACE) set -x && python -m ruff check && python -m ruff format --check && python -m mypy && lint-imports
 
 test: lint
 	@tools/system_packages.sh browser
-	@$(IN_WORKSPACE) pytest $(ARGS)
+	@$(IN_WORKSPACE) python -m pytest $(ARGS)
 
 # Moves tools/pins.txt to the newest versions that pyproject.toml allows.
 pins:

@@ -49,13 +49,17 @@ install_python_packages() {
     local pip=(.venv/bin/python -m pip --quiet --disable-pip-version-check)
     # Both builds of ONNX Runtime own the same folder, so one has to go before the other comes.
     if compgen -G ".venv/lib/*/site-packages/onnxruntime_gpu-*" > /dev/null; then
-        "${pip[@]}" uninstall --yes onnxruntime-gpu onnxruntime
+        "${pip[@]}" uninstall --quiet --yes onnxruntime-gpu onnxruntime
     fi
     if [ "$ros" = wheels ]; then
         "${pip[@]}" install --constraint tools/pins.txt --editable ".[colcon,crazyflie,dev,ros,sim,viewer]"
     else
         # No pins: the distribution's own Python and its packages decide which versions fit.
-        "${pip[@]}" install --editable ".[colcon,crazyflie,dev,sim,viewer]"
+        # Eager, because cflib brings NumPy 2, under which the system's matplotlib and pandas do not load.
+        local empy=empy
+        [ "$ros" != humble ] || empy='empy<4' # its message generators are older than EmPy 4
+        "${pip[@]}" install --upgrade --upgrade-strategy eager --no-warn-conflicts "$empy" \
+            --editable ".[colcon,crazyflie,dev,sim,viewer]"
     fi
     [ -n "$cuda" ] || return 0
 
@@ -95,11 +99,12 @@ build_nodes() {
 }
 
 # Numba would otherwise compile during the first flight.
-compile_loops() {
-    .venv/bin/python -c 'from avp.viewpoint.warm_up import warm_up; warm_up()' &
-    .venv/bin/python -c 'from avp.fusion.warm_up import warm_up; warm_up(smoother=True)'
+compile_loops() (
+    source tools/env.sh
+    python -c 'from avp.viewpoint.warm_up import warm_up; warm_up()' &
+    python -c 'from avp.fusion.warm_up import warm_up; warm_up(smoother=True)'
     wait $!
-}
+)
 
 # Two runs at once would build into each other's folders.
 exec {lock}< tools

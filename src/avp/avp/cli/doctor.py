@@ -35,7 +35,7 @@ def doctor(as_json: JsonOption = False) -> None:
             try:
                 findings[name] = {"ok": True, "detail": check()}
             except InputError as error:
-                findings[name] = {"ok": False, "detail": str(error)}
+                findings[name] = {"ok": False, "detail": " ".join(str(error).split())}
             except Exception as error:  # a broken installation can raise anything, and is what we look for
                 findings[name] = {"ok": False, "detail": f"{type(error).__name__}: {error}"}
             advance()
