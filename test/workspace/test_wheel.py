@@ -35,14 +35,21 @@ avp.cli.main.main()
 
 
 @pytest.fixture(scope="module")
-def installed(pytestconfig, tmp_path_factory):
-    """The unpacked wheel. It is built from a copy, because setuptools leaves files behind."""
-    source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("installed")
+def source(pytestconfig, tmp_path_factory):
+    """A copy to build from, because setuptools leaves files behind."""
+    source = tmp_path_factory.mktemp("source")
     leftovers = shutil.ignore_patterns("__pycache__", "*.egg-info")
     for folder in ("src", "config"):
         shutil.copytree(pytestconfig.rootpath / folder, source / folder, symlinks=True, ignore=leftovers)
     for file in ("pyproject.toml", "LICENSE"):
         shutil.copy(pytestconfig.rootpath / file, source)
+    return source
+
+
+@pytest.fixture(scope="module")
+def installed(source, tmp_path_factory):
+    """The unpacked wheel."""
+    target = tmp_path_factory.mktemp("installed")
     build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
@@ -55,15 +62,20 @@ def avp_without_extras(installed, *arguments):
     return subprocess.run(command, cwd=installed, capture_output=True, text=True)
 
 
-def test_the_wheel_carries_every_file_of_the_package(installed, pytestconfig):
-    def files(package):
-        found = (
-            Path(folder, name) for folder, _, names in os.walk(package, followlinks=True) for name in names
-        )
-        return {path.relative_to(package) for path in found if "__pycache__" not in path.parts}
+def files(package):
+    found = (Path(folder, name) for folder, _, names in os.walk(package, followlinks=True) for name in names)
+    return {path.relative_to(package) for path in found if "__pycache__" not in path.parts}
 
+
+def test_the_wheel_carries_every_file_of_the_package(installed, source):
     assert Path("data/config/avp.rviz") in files(installed / "avp")
-    assert files(installed / "avp") == files(pytestconfig.rootpath / "src/avp/avp")
+    assert files(installed / "avp") == files(source / "src/avp/avp")
+
+
+def test_so_does_a_colcon_build_without_links(source, tmp_path):
+    build = [sys.executable, "setup.py", "--quiet", "build", f"--build-lib={tmp_path}"]
+    subprocess.run(build, cwd=source / "src/avp", check=True)
+    assert files(tmp_path / "avp") == files(source / "src/avp/avp")
 
 
 def test_reconstruct_needs_no_torch_rclpy_or_cflib(installed, tmp_path):
