@@ -22,8 +22,11 @@ def helper(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep its machine code on disk."""
+    # Numba files its cache by path, and colcon's links give each source two.
+    source = Path(function.__code__.co_filename).resolve()
+    function.__code__ = function.__code__.replace(co_filename=str(source))
     usual_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
+    numba.config.CACHE_DIR = _cache_folder(source.parent)
     try:
         return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
     finally:

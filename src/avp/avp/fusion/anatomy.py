@@ -42,9 +42,7 @@ from avp.geometry.small_algebra import (
     vector_at,
 )
 
-_ANKLE_HEIGHT = 0.085  # m above the floor
-#: Of each length's links: how freely it swings, and how far it stretches, relative to the tuned values.
-_SWING = np.array([1.0, 1.6, 0.8, 0.8, 0.45])
+#: How far the links of each length stretch, relative to the tuned value.
 _STRETCH = np.array([1.0, 1.0, 1.0, 1.0, 1.5, 1.3, 1.0, 2.0])
 _NEGLIGIBLE = 0.02  # an update that would remove a smaller share of the variance is not worth its time
 
@@ -76,6 +74,13 @@ def use_directions(
     track: Record, sightings: np.ndarray, chosen: np.ndarray, seconds: float, tuning: Record, rows: np.ndarray
 ) -> None:
     """Correct each bone's direction by the resting posture and by the network's monocular depth."""
+    swings = (
+        tuning.upper_arm_swing,
+        tuning.forearm_swing,
+        tuning.leg_swing,
+        tuning.leg_swing,
+        tuning.torso_swing,
+    )
     for link in range(len(LINKS) - 2):  # the torso's diagonals would repeat its sides
         upper, lower, kind = LINKS[link, 0], LINKS[link, 1], LINKS[link, 2]
         bone, covariance = _bone(track, link, rows)
@@ -83,7 +88,7 @@ def use_directions(
         information, pull = ZERO, ORIGIN
         if link < HANGING_LINKS:
             error = subtract(scale(UP, -bone_length), bone)
-            noise = (tuning.posture_sigma * _SWING[kind] * bone_length) ** 2
+            noise = (swings[kind] * bone_length) ** 2
             weight = trust(dot(error, error) / (noise + trace(covariance) / 3), 3.0, tuning.tail) / noise
             weight *= _fresh_share(seconds, tuning.posture_memory)
             information, pull = diagonal(weight), scale(error, weight)
@@ -132,7 +137,7 @@ def use_floor(track: Record, seconds: float, tuning: Record, row: np.ndarray) ->
     for i in range(STATE_SIZE):
         row[i] = P[lower, i] - P[FLOOR, i]
     spread, noise = row[lower] - row[FLOOR], tuning.floor_sigma**2
-    innovation = mean[FLOOR] + _ANKLE_HEIGHT - mean[lower]
+    innovation = mean[FLOOR] + tuning.ankle_height - mean[lower]
     # Jumps and steps up are common, so the tail is as heavy as Cauchy's.
     noise /= trust(innovation**2 / (spread + noise), 1.0, 1.0) * _fresh_share(seconds, tuning.floor_memory)
     update_scalar(track, row, innovation, spread + noise)

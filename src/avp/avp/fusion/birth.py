@@ -6,7 +6,7 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.face import relax_face
-from avp.fusion.sightings import UNMATCHED, ray_of
+from avp.fusion.sightings import UNMATCHED, depth_of, ray_of
 from avp.fusion.size import restore_size
 from avp.fusion.state import (
     FACE_COUNT,
@@ -20,6 +20,7 @@ from avp.fusion.state import (
     TYPICAL_LENGTHS,
     VELOCITY,
     Record,
+    trunk_mean,
 )
 from avp.geometry.small_algebra import (
     ORIGIN,
@@ -27,7 +28,9 @@ from avp.geometry.small_algebra import (
     add,
     add_outer,
     diagonal,
+    dot,
     length,
+    matrix_at,
     row_of,
     store_matrix,
     store_vector,
@@ -42,6 +45,12 @@ _PROPORTION_SIGMA = 0.06  # of one bone, given the size
 _DEPTH_SIGMA = 0.15  # of the distance, given the size: bones may be foreshortened
 _POSE_SIGMA = 0.25  # m, of a joint about the trunk
 _SIDEWAYS_SIGMA = 0.3  # m
+
+# One bearing places people as if they were upright adults on the floor. For those who are not, the depths
+# may be off by this share of the distance, and each joint's by these metres more.
+LOOSE_DEPTH = 0.3
+LOOSE_POSE = 0.45
+_SIDEWAYS = math.cos(math.radians(15))
 
 
 @kernel
@@ -102,7 +111,33 @@ def start_track(
     # A taller person further away looks the same.
     P[SIZE, SIZE] = _SIZE_SIGMA**2
     restore_size(track, vector_at(sighting.eye, 0), np.empty((2, STATE_SIZE)))
+    P[FLOOR, :] = P[:, FLOOR] = 0.0
     mean[FLOOR], P[FLOOR, FLOOR] = floor, floor_sigma**2
+
+
+@helper
+def is_sideways(track: Record, sighting: Record) -> bool:
+    """Whether the sighting is from well to the side of the last."""
+    return dot(row_of(sighting.axes, 2), vector_at(track.bearing, 0)) < _SIDEWAYS
+
+
+@helper
+def is_second_bearing(track: Record, sighting: Record) -> bool:
+    """Whether the sighting is from a new side of a track that has been seen from one only."""
+    return not track.confirmed and track.last_triangulated == -np.inf and is_sideways(track, sighting)
+
+
+@helper
+def doubt_depth(track: Record, sighting: Record) -> None:
+    """Loosen what was assumed along the first bearing, so that the sighting can overrule it."""
+    bearing = vector_at(track.bearing, 0)
+    shared = (LOOSE_DEPTH * depth_of(sighting, trunk_mean(track.mean, 0))) ** 2
+    for a in range(0, VELOCITY, 3):
+        for b in range(0, VELOCITY, 3):
+            variance = shared + (LOOSE_POSE**2 if a == b else 0.0)
+            store_matrix(
+                track.covariance, a, b, add_outer(matrix_at(track.covariance, a, b), bearing, variance)
+            )
 
 
 @helper

@@ -4,8 +4,9 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.anatomy import use_bone_lengths, use_directions, use_floor
+from avp.fusion.birth import doubt_depth, is_second_bearing, is_sideways
 from avp.fusion.face import correct_face
-from avp.fusion.kalman import update_vector
+from avp.fusion.kalman import is_sound, symmetrize, update_vector
 from avp.fusion.sightings import depth_of, displacement_covariance, is_moving
 from avp.fusion.size import restore_size, separate_size
 from avp.fusion.state import (
@@ -13,8 +14,10 @@ from avp.fusion.state import (
     DISPLACEMENT,
     ELBOW,
     FACE_COUNT,
+    FLOOR,
     HIP,
     KNEE,
+    LENGTH,
     SHOULDER,
     STATE_SIZE,
     WRIST,
@@ -29,16 +32,12 @@ _ORDER = np.array([left + side for left in (SHOULDER, HIP, KNEE, ELBOW, ANKLE, W
 
 
 @kernel
-def correct(
-    priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, first: int, tuning: Record
-) -> None:
-    """Write each prior from index `first` on into `tracks`, corrected by the sightings matched to it."""
+def correct(priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, tuning: Record) -> None:
+    """Write each prior into `tracks`, corrected by the sightings that are matched to it."""
     rows = np.empty((3, STATE_SIZE))
     chosen = np.empty(len(sightings), np.int64)
-    for index in range(first, len(priors)):
+    for index in range(len(priors)):
         tracks[index] = priors[index]
-        track = tracks[index]
-        # Calibrated cameras first, then the moving ones.
         count = fixed = 0
         for moving in (False, True):
             fixed = count
@@ -46,24 +45,45 @@ def correct(
                 if sightings[i].track == index and is_moving(sightings[i]) == moving:
                     chosen[count] = i
                     count += 1
-        if count == 0:
-            continue
-        seconds, eye = track.stamp - track.last_seen, vector_at(sightings[chosen[0]].eye, 0)
-        if count == 1:
-            separate_size(track, eye, rows)
-        start = 0
-        while start < count:  # the calibrated cameras together; each moving one alone, with its own error
-            end = max(fixed, start + 1)
-            _use_keypoints(track, sightings, chosen[start:end], tuning, rows)
-            if end == count:
-                use_directions(track, sightings, chosen[:count], seconds, tuning, rows)
-                use_bone_lengths(track, tuning, rows)
-                if count == 1:
-                    restore_size(track, eye, rows)
-            correct_face(track, sightings, chosen[start:end], tuning)
-            _forget_displacement(track)
-            start = end
-        use_floor(track, seconds, tuning, rows[0])
+        if count:
+            _correct_track(tracks[index], sightings, chosen[:count], fixed, tuning, rows)
+            if not is_sound(tracks[index]):  # keypoints that no body could have made
+                tracks[index] = priors[index]
+
+
+@helper
+def _correct_track(
+    track: Record, sightings: np.ndarray, chosen: np.ndarray, fixed: int, tuning: Record, rows: np.ndarray
+) -> None:
+    """The first `fixed` sightings are from calibrated cameras, and go together. The rest go singly."""
+    for index in chosen:
+        if is_second_bearing(track, sightings[index]):
+            doubt_depth(track, sightings[index])
+            break
+    eye = vector_at(sightings[chosen[0]].eye, 0)
+    if len(chosen) == 1:
+        separate_size(track, eye, rows)
+    lengths = track.mean[LENGTH:FLOOR].copy()
+    length_covariance = track.covariance[LENGTH:FLOOR, LENGTH:FLOOR].copy()
+    start = 0
+    while start < len(chosen):
+        end = max(fixed, start + 1)
+        _use_keypoints(track, sightings, chosen[start:end], tuning, rows)
+        if end == len(chosen):
+            seconds = track.stamp - track.last_seen
+            use_directions(track, sightings, chosen, seconds, tuning, rows)
+            use_bone_lengths(track, tuning, rows)
+            use_floor(track, seconds, tuning, rows[0])
+        correct_face(track, sightings, chosen[start:end], tuning)
+        _forget_displacement(track)
+        start = end
+    if len(chosen) == 1:
+        if not is_sideways(track, sightings[chosen[0]]):
+            # From one side, a long bone that leans looks like a short one, and learning would run away.
+            track.mean[LENGTH:FLOOR] = lengths
+            track.covariance[LENGTH:FLOOR, LENGTH:FLOOR] = length_covariance
+        restore_size(track, eye, rows)
+    symmetrize(track)
 
 
 @helper

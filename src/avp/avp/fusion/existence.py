@@ -73,21 +73,21 @@ def weigh_evidence(
 def _count_sighting(track: Record, sighting: Record, camera_count: int, tuning: Record) -> None:
     track.last_seen, track.misses = track.stamp, 0
     track.sightings += 1
-    track.odds += sighting.odds
     for part, swapped, most in (
         (BODY, sighting.body_swapped, tuning.body_agreement),
         (LEGS, sighting.legs_swapped, tuning.legs_agreement),
     ):
         track.swap_votes[part] = max(track.swap_votes[part] + (1 if swapped else -1), -int(most))
     bearing = row_of(sighting.axes, 2)
-    if dot(bearing, vector_at(track.bearing, 0)) < _NEW_BEARING:
+    triangulates = dot(bearing, vector_at(track.bearing, 0)) < _NEW_BEARING
+    if triangulates:
         store_vector(track.bearing, 0, bearing)
-        track.last_triangulated, track.doubters = track.stamp, 0
+        track.last_triangulated = track.stamp
     # In a rig, what one camera alone sees is a poster or a passer-by. A robot must heed everyone.
-    alone = camera_count == 1 or is_moving(sighting)
-    placed = track.last_triangulated > -np.inf or (alone and track.sightings >= _MONOCULAR_SIGHTINGS)
-    if alone:
+    if triangulates or camera_count == 1 or is_moving(sighting):
+        track.odds += sighting.odds
         track.doubters = 0
+    placed = track.last_triangulated > -np.inf or track.sightings >= _MONOCULAR_SIGHTINGS
     if placed and track.odds >= tuning.confirm_odds:
         track.confirmed = 1
 

@@ -48,6 +48,8 @@ class Identities:
 
     def remember_ended(self, before: np.ndarray, after: np.ndarray) -> None:
         """Keep what is needed to recognise the people in `before` who are not in `after`."""
+        if all(before[key].tolist() == after[key].tolist() for key in ("serial", "id")):
+            return
         ids, serials = set(after["id"].tolist()), set(after["serial"].tolist())
         for track in before:
             if track["id"] and track["id"] not in ids:
@@ -56,8 +58,11 @@ class Identities:
         while len(self._absent) > _MOST_ABSENT:
             del self._absent[next(iter(self._absent))]
 
-    def name(self, tracks: np.ndarray) -> None:
-        """Give each confirmed track without an id that of the absent person whom it fits, or a new one."""
+    def name(self, tracks: np.ndarray, priors: np.ndarray) -> None:
+        """Give each confirmed track without an id that of the absent person whom it fits, or a new one.
+
+        The tracks' priors get the same, since a further view of the instant starts from them.
+        """
         for index in np.flatnonzero((tracks["confirmed"] != 0) & (tracks["id"] == 0)):
             newcomer = self._last_known(tracks[index])
             lost = np.flatnonzero((tracks["id"] != 0) & (tracks["last_seen"] < tracks["born"][index]))
@@ -68,12 +73,10 @@ class Identities:
                 best = self._last_id = self._last_id + 1
             self._absent.pop(best, None)
             replaced = tracks["id"] == best
-            tracks["id"][replaced], tracks["confirmed"][replaced], tracks["last_seen"][replaced] = (
-                0,
-                0,
-                -np.inf,
-            )
-            tracks["id"][index] = best
+            for records in (tracks, priors):
+                records["id"][replaced] = records["confirmed"][replaced] = 0
+                records["last_seen"][replaced] = -np.inf  # which ends it
+                records["id"][index], records["confirmed"][index] = best, 1
 
     def _last_known(self, track: np.void) -> _LastKnown:
         looks, _ = self._looks.get(int(track["serial"]), (None, 0))

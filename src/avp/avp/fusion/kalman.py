@@ -3,10 +3,12 @@
 A measurement is described by its `rows`: the covariance of each of its components with the whole state.
 """
 
+import math
+
 import numpy as np
 
 from avp.compiled import helper
-from avp.fusion.state import STATE_SIZE, Record
+from avp.fusion.state import FLOOR, LENGTH, SIZE, STATE_SIZE, Record
 from avp.geometry.small_algebra import (
     Matrix,
     Vector,
@@ -47,6 +49,26 @@ def update_scalar(track: Record, row: np.ndarray, innovation: float, variance: f
         mean[i] += gain * innovation
         for j in range(STATE_SIZE):
             P[i, j] -= gain * row[j]
+
+
+@helper
+def symmetrize(track: Record) -> None:
+    """Rounding leaves the covariance a little lopsided, and updates would amplify that."""
+    P = track.covariance
+    for i in range(STATE_SIZE):
+        for j in range(i):
+            P[i, j] = P[j, i] = 0.5 * (P[i, j] + P[j, i])
+
+
+@helper
+def is_sound(track: Record) -> bool:
+    for i in range(SIZE):
+        is_length = LENGTH <= i < FLOOR
+        if not (math.isfinite(track.mean[i]) and 0 < track.covariance[i, i] < np.inf) or (
+            is_length and track.mean[i] <= 0
+        ):
+            return False
+    return True
 
 
 @helper

@@ -23,7 +23,8 @@ from avp.fusion.state import (
 )
 from avp.geometry.small_algebra import dot, subtract, vector_at
 
-_FLOOR_DRIFT = 0.005  # m/sqrt(s), for floors that are not quite level
+_SETTLED_LENGTH = 0.01  # m; a length that is less sure needs no help to change
+_FLOOR_DRIFT = 0.003  # m/sqrt(s), for floors that are not quite level
 
 
 @kernel
@@ -105,13 +106,14 @@ def add_process_noise(track: Record, seconds: float, tuning: Record) -> None:
                 _add_shared(covariance, a, b, variance, variance, limb_growth)
 
     for index in range(LENGTH, FLOOR):
-        covariance[index, index] += tuning.length_drift**2 * seconds
+        if covariance[index, index] < _SETTLED_LENGTH**2:
+            covariance[index, index] += tuning.length_drift**2 * seconds
     covariance[FLOOR, FLOOR] += _FLOOR_DRIFT**2 * seconds
 
 
 @helper
 def _wander(seconds: float, memory: float) -> tuple[float, float, float]:
-    """Position variance, covariance and velocity variance that an Ornstein-Uhlenbeck velocity of 1 m/s adds."""
+    """Position variance, covariance and velocity variance from an Ornstein-Uhlenbeck velocity of 1 m/s."""
     lost = -math.expm1(-seconds / memory)
     position = memory**2 * max(2 * (seconds / memory - lost) - lost**2, 0.0)
     return position, memory * lost**2, lost * (2 - lost)

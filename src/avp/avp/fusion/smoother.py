@@ -8,7 +8,7 @@ from avp.compiled import helper, kernel
 from avp.fusion.existence import LONGEST_ABSENCE
 from avp.fusion.motion import advance, predict
 from avp.fusion.report import believed, describe
-from avp.fusion.state import BODY, DISPLACEMENT, LEGS, Record, mirror
+from avp.fusion.state import BODY, LEGS, SIZE, Record, mirror
 from avp.geometry.skeleton import Skeletons
 
 _MOST_FRAMES_AHEAD = 200  # each takes 57 kB a person, which matters at high frame rates
@@ -77,7 +77,7 @@ def _smooth(filtered: np.ndarray, later: np.ndarray, tuning: Record) -> np.ndarr
 
 @helper
 def _pull_towards(track: Record, copy: np.ndarray, future: Record, tuning: Record) -> None:
-    n = DISPLACEMENT  # the rest of the state is zero between frames
+    n = SIZE  # the rest of the state is zero between frames
     shared = track.covariance.copy()
     advance(shared, future.stamp - track.stamp, tuning)
     predict(copy, future.stamp, tuning)

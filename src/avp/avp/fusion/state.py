@@ -28,7 +28,7 @@ BODY, LEGS = 0, 1
 VELOCITY = 3 * LIMB_COUNT
 LENGTH = 2 * VELOCITY
 FLOOR = LENGTH + 8
-#: The logarithm of the factor by which all lengths are off. Its mean matters only within an update.
+#: The rest is zero between updates. First, the logarithm of the factor by which all lengths are off.
 SIZE = FLOOR + 1
 #: How far a moving camera's wrong pose displaces the person, in the view being fused.
 DISPLACEMENT = SIZE + 1
@@ -66,7 +66,7 @@ TRACK = np.dtype(
         ("born", float),
         ("last_seen", float),
         ("sightings", np.int64),
-        ("odds", float),  # summed over its matches
+        ("odds", float),  # that it is a person, summed over its matches
         ("bearing", float, (3,)),  # from where it was last seen anew
         ("last_triangulated", float),  # when it was last seen from a new bearing
         ("misses", np.int64),  # views that had it in plain sight, since it was last seen

@@ -78,20 +78,13 @@ class Tracker:
             return
         by_stamp = attrgetter("stamp")
         oldest = min(map(by_stamp, waiting))
-        rewound = not self._instants
         while self._instants and self._instants[-1].stamp > oldest:
             waiting += self._instants.pop().observations
-            rewound = True
         for stamp, group in groupby(sorted(waiting, key=by_stamp), by_stamp):
             needs_id = self._fuse(float(stamp), list(group))
-        if rewound or self._ended:
-            self._identities.remember_ended(before, self.tracks)
+        self._identities.remember_ended(before, self.tracks)
         if needs_id:
-            instant = self._instants[-1]
-            self._identities.name(instant.tracks)
-            for name in ("id", "confirmed"):
-                instant.priors[name] = instant.tracks[name]
-            instant.priors["last_seen"][instant.tracks["last_seen"] == -np.inf] = -np.inf
+            self._identities.name(self.tracks, self._instants[-1].priors)
         while len(self._instants) > 1 and self._instants[1].stamp < self.stamp - LATEST_VIEW:
             self._instants.popleft()
 
@@ -123,10 +116,8 @@ class Tracker:
     def _fuse(self, stamp: float, observations: list[Observation]) -> bool:
         """Returns whether a confirmed track needs an id."""
         brief = stamp - self.stamp < _BRIEF_GAP
-        self._ended = False
         if stamp > self.stamp:
             priors = survivors(self.tracks, stamp)
-            self._ended = len(priors) < len(self.tracks)
             predict(priors, stamp, self.tuning)
             self._instants.append(_Instant(stamp, priors, priors))
         instant = self._instants[-1]
@@ -171,12 +162,12 @@ class Tracker:
         odds, swaps = match_odds(tracks, spreads, sightings, self.tuning)
         if appearance is not None:
             odds += self._identities.appearance_odds(appearance, tracks)
-        rows, columns = linear_sum_assignment(np.maximum(odds, 0.0), maximize=True)
+        rows, columns = linear_sum_assignment(np.fmax(odds, 0.0), maximize=True)
         return record_matches(sightings, odds, swaps, rows, columns)
 
     def _correct(self, instant: _Instant, sighting_count: int) -> None:
         instant.tracks = np.empty(len(instant.priors), TRACK)
-        correct(instant.priors, instant.sightings[:sighting_count], instant.tracks, 0, self.tuning)
+        correct(instant.priors, instant.sightings[:sighting_count], instant.tracks, self.tuning)
 
     def _start_tracks(self, instant: _Instant, sightings: np.ndarray) -> bool:
         """Give unmatched sightings tracks of their own. Returns whether any showed enough of a person."""

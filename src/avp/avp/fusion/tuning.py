@@ -12,8 +12,8 @@ class Tuning:
     # Motion: each velocity wanders about zero with this deviation (m/s) and memory (s).
     trunk_speed: float = 0.6
     trunk_vertical_speed: float = 0.2
-    trunk_memory: float = 1.2
-    torso_speed: float = 0.2  # of shoulders and hips about the trunk
+    trunk_memory: float = 2.5
+    torso_speed: float = 0.3  # of shoulders and hips about the trunk
     elbow_speed: float = 0.4  # this and the next three: about the parent joint
     wrist_speed: float = 0.6
     knee_speed: float = 0.4
@@ -23,27 +23,35 @@ class Tuning:
 
     # Keypoints.
     joint_sigma: float = 0.012  # m by which views disagree on where a joint is, whatever the resolution
-    tail: float = 4.0  # degrees of freedom of Student's t; fewer distrusts outliers sooner
+    tail: float = 3.0  # degrees of freedom of Student's t; fewer distrusts outliers sooner
     bias_sigma: float = 0.015  # m of error that no number of views averages away
 
     # Knowledge of bodies. Errors of these last a while, so they count once in `..._memory` seconds.
     bone_sigma: float = 0.015  # m
-    length_drift: float = 0.002  # m/sqrt(s), which lets a badly learned length recover
+    length_drift: float = 0.001  # m/sqrt(s), which lets a badly learned length recover
     monocular_sigma: float = 0.08  # m of depth along one bone
     monocular_memory: float = 0.3
-    posture_sigma: float = 0.5  # bone lengths by which a limb differs from hanging straight down
-    posture_memory: float = 1.0
+    torso_swing: float = 0.15  # this and the next three: bone lengths by which it differs from hanging down
+    upper_arm_swing: float = 0.4
+    forearm_swing: float = 0.8
+    leg_swing: float = 0.25
+    posture_memory: float = 0.4
+    ankle_height: float = 0.085  # m above the floor
     floor_sigma: float = 0.025  # m, of the lower ankle's height
     floor_memory: float = 0.2
 
     # Matching, in natural-log odds of "this track" against "someone new".
-    joint_weight: float = 0.4  # the joints of one pose err together, so each counts for less than one
+    joint_weight: float = 0.25  # the joints of one pose err together, so each counts for less than one
+    match_tail: float = 4.0  # as `tail`, for the joints
+    trunk_tail: float = 8.0
+    trunk_slack: float = 0.03  # m, for errors of calibration and timing
+    joint_slack: float = 0.025  # m, because a filter is surer of a pose than it should be
+    unconfirmed_odds: float = -2.0  # a doubtful track should not take a known person's sighting
     swap_penalty: float = 1.5  # for left and right the other way round
     crossed_penalty: float = 2.5  # for the same in the body or the legs alone
     body_agreement: float = 6  # views that count at most for a track's left and right, so it can be outvoted
     legs_agreement: float = 3
-    match_odds: float = 0.0  # the least that makes a match
-    confirm_odds: float = 3.0  # the sum that makes a track a person
+    confirm_odds: float = 5.0  # the sum, over new bearings, that makes a track a person
 
     def record(self) -> np.void:
         return np.array([astuple(self)], dtype=[(field.name, float) for field in fields(self)])[0]

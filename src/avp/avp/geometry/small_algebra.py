@@ -1,4 +1,4 @@
-"""3-vectors and 3x3 matrices as tuples, for compiled code: arrays this small cost more to allocate than to use."""
+"""3-vectors and 3x3 matrices as tuples, for compiled code: arrays this small are slow to allocate."""
 
 import math
 

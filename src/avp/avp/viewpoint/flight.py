@@ -68,7 +68,7 @@ class FlightPolicy(ABC):
     def framing(
         self, people: Skeletons, camera: Camera, azimuth: float, height: float = EYE_HEIGHT
     ) -> Viewpoint:
-        """The nearest place at `azimuth` from the group that shows everyone, or the best that the fence allows."""
+        """The nearest place at `azimuth` from the group that shows everyone, if the fence allows."""
         middle = centre(people)
         positions = middle + np.arange(_NEAREST_FRAMING, 12, 0.2)[:, None] * direction(azimuth)
         positions[:, 2] = floor_under(people) + height
@@ -89,7 +89,7 @@ class FlightPolicy(ABC):
 
 
 def aim(positions: np.ndarray, people: Skeletons) -> tuple[np.ndarray, np.ndarray]:
-    """From each of (C, 3) positions: the point midway between the outermost people, and the angle they span."""
+    """From each of (C, 3) positions: the point midway between the outermost people, and their span."""
     middle = centre(people)
     towards = bearing(middle - positions)
     offsets = pelvis(people.joints) - positions[:, None]

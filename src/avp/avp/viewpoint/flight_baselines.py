@@ -1,4 +1,4 @@
-"""Flight policies that ignore the tracker's uncertainty. All keep everyone in the image as well as they can."""
+"""Flight policies that ignore the tracker's uncertainty. All try to keep everyone in the image."""
 
 from abc import abstractmethod
 from itertools import count

@@ -1,0 +1,93 @@
+"""Unsynchronised, late and looping views, and the smoother."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from avp.fusion.smoother import Smoother
+from avp.fusion.tracker import LATEST_VIEW, Tracker
+from avp.pipeline.measures import score
+from avp.sim.modelled_detector import KeypointErrors
+from avp.sim.ring import ring
+from support.tracking import ids_in, observe, standing, track, walking
+
+
+def smooth(instants):
+    tracker = Tracker()
+    smoother, frames = Smoother(tracker.tuning), []
+    for views in instants:
+        tracker.update(views)
+        frames += smoother.add(tracker.stamp, tracker.tracks)
+    return frames + smoother.finish()
+
+
+def test_a_camera_that_is_always_late_gives_the_same_result_as_in_order():
+    views = [each[frame % 3] for frame, each in enumerate(observe(ring(3), walking()))]
+    arrival = sorted(views, key=lambda view: view.stamp + 0.2 * (view.camera.name == "cam2"))
+    late, in_order = track([[view] for view in arrival]), track([[view] for view in views])
+    assert score(late[-1:], in_order[-1:]).error_mm < 1
+    assert ids_in(late) == [1, 2]
+
+
+def test_a_view_that_is_too_late_changes_nothing():
+    instants, tracker = observe(ring(3), walking()), Tracker()
+    for views in instants:
+        tracker.update(views[:2])
+    before = tracker.skeletons()
+    tracker.update([instants[-1 - round(50 * LATEST_VIEW)][2]])
+    np.testing.assert_array_equal(tracker.skeletons().joints, before.joints)
+
+
+def test_a_clock_that_jumps_back_starts_afresh():
+    truths = walking()
+    estimates = track(observe(ring(4), truths) * 2)[len(truths) :]
+    result = score(estimates, truths)
+    assert result.error_mm < 30
+    assert result.ghosts == 0
+
+
+def test_the_smoother_beats_the_filter_and_gives_every_frame_once():
+    truths = walking(2, seconds=10)
+    instants = [[views[frame % 3]] for frame, views in enumerate(observe(ring(3), truths))]
+    smoothed = smooth(instants)
+    assert [people.stamp for people in smoothed] == [truth.stamp for truth in truths]
+    assert (
+        score(smoothed[10:], truths[10:]).error_mm < 0.85 * score(track(instants)[10:], truths[10:]).error_mm
+    )
+
+
+def test_hindsight_knows_when_someone_came_and_went():
+    truths = [standing([(0, 0)] if 10 <= frame < 40 else [], frame / 25) for frame in range(150)]
+    instants = [[views[frame % 4]] for frame, views in enumerate(observe(ring(4), truths))]
+    assert [len(people) for people in smooth(instants)] == [len(truth) for truth in truths]
+
+
+def test_hindsight_undoes_a_start_with_left_and_right_swapped():
+    truths, cameras = walking(1), ring(4)
+    instants = observe(cameras, truths[:3], errors=KeypointErrors(swapped=1.0)) + observe(cameras, truths[3:])
+    assert score(track(instants)[:3], truths[:3]).error_mm > 150
+    assert score(smooth(instants)[:3], truths[:3]).error_mm < 40
+
+
+def dressed(instants, looks):
+    return [
+        [
+            replace(
+                view,
+                detections=replace(view.detections, appearance=np.tile(looks, (len(view.detections), 1))),
+            )
+            for view in views
+        ]
+        for views in instants
+    ]
+
+
+def test_who_returns_gets_their_id_back_and_who_looks_different_does_not():
+    cameras, (red, blue) = ring(3), np.eye(2)
+
+    def visit(start, place, looks):
+        truths = [standing([place] if frame < 20 else [], start + frame / 10) for frame in range(80)]
+        return dressed(observe(cameras, truths), looks)
+
+    estimates = track(visit(0, (0, 0), red) + visit(8, (0, 0), blue) + visit(16, (1, 1), red))
+    assert [ids_in(estimates[start : start + 80]) for start in (0, 80, 160)] == [[1], [2], [1]]

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from avp.geometry.camera import Camera, Intrinsics
+from avp.geometry.fence import Fence
+from avp.geometry.skeleton import pelvis
+from avp.geometry.transforms import look_at, wrap_angle
+from avp.viewpoint.flight import FlightLimits, bearing, heading
+from avp.viewpoint.policies import FLIGHT_POLICIES, flight_policy
+from support.tracking import standing
+
+LIMITS = FlightLimits(Fence(np.array([-4, -4, 0.5]), np.array([4, 4, 2.5])))
+LENS = Intrinsics.from_field_of_view(640, 480, 1.4)
+START = np.array([-3.0, 0.0, 1.5])
+places = st.tuples(st.floats(-5, 5), st.floats(-5, 5))
+
+
+def drone(position, facing):
+    ahead = np.append((facing - position)[:2], 0)
+    ahead[2] = -0.175 * np.linalg.norm(ahead)
+    return Camera("drone", LENS, look_at(position, position + ahead))
+
+
+def seen_from(camera, places, stamp):
+    """People whose depth is what is least sure."""
+    people = standing(places, stamp)
+    rays = people.joints - camera.position
+    rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
+    return replace(people, covariance=0.15**2 * rays[..., None] * rays[..., None, :] + 0.03**2 * np.eye(3))
+
+
+def fly(name, places, seconds=20):
+    policy, cameras = flight_policy(name, LIMITS), [drone(START, np.zeros(3))]
+    for step in range(2 * seconds):
+        here = cameras[-1].position
+        goal = policy.next_viewpoint(seen_from(cameras[-1], places, step / 2), cameras[-1])
+        way = goal.position - here
+        cameras.append(drone(here + way * 0.5 / max(np.linalg.norm(way), 0.5), goal.look_at))
+    return cameras
+
+
+def degrees_flown(cameras):
+    return np.degrees(np.abs(wrap_angle(np.diff([bearing(camera.position) for camera in cameras]))).sum())
+
+
+@pytest.mark.parametrize("name", FLIGHT_POLICIES)
+def test_people_stay_in_view_and_at_a_distance(name):
+    people = standing([(0, 0.6), (0.3, -0.6)])
+    cameras = fly(name, pelvis(people.joints)[:, :2])
+    assert np.mean([camera.sees(people.joints).mean() for camera in cameras]) > 0.97
+    offsets = np.array([pelvis(people.joints) - camera.position for camera in cameras])
+    assert np.linalg.norm(offsets[..., :2], axis=-1).min() > LIMITS.clearance
+    assert degrees_flown(cameras) < 1 if name == "hover" else degrees_flown(cameras) > 200
+
+
+@pytest.mark.parametrize("name", FLIGHT_POLICIES)
+def test_with_nobody_in_view_the_robot_turns_on_the_spot(name):
+    cameras = fly(name, [], seconds=6)
+    np.testing.assert_allclose([camera.position for camera in cameras], [START] * len(cameras))
+    assert wrap_angle(np.diff([heading(camera) for camera in cameras])).sum() > 2 * np.pi
+
+
+def test_it_looks_for_someone_just_lost_before_it_searches():
+    policy, camera = flight_policy("hover", LIMITS), drone(START, np.zeros(3))
+    policy.next_viewpoint(standing([(0, 1)], 0.0), camera)
+    np.testing.assert_allclose(
+        policy.next_viewpoint(standing([], 1.0), camera).look_at[:2], [0, 1], atol=0.01
+    )
+    assert np.linalg.norm(policy.next_viewpoint(standing([], 20.0), camera).look_at[:2] - [0, 1]) > 0.5
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(list(FLIGHT_POLICIES)), st.lists(places, max_size=5), places)
+def test_every_goal_is_finite_and_inside_the_fence(name, people, spot):
+    camera = drone(np.array([*spot, 1.5]), np.array([0.1, 9, 1]))
+    goal = flight_policy(name, LIMITS).next_viewpoint(seen_from(camera, people, 0.0), camera)
+    assert LIMITS.fence.contains(goal.position)
+    assert np.isfinite(goal.look_at).all()
