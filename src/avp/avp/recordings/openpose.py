@@ -36,13 +36,15 @@ _SAMPLED_FILES = 30  # of each camera, to tell the joint order and to check the 
 _MARGIN = 0.1  # share of the image's size by which a confident joint may lie outside it
 _MAX_OUTSIDE = 0.2  # share of confident joints beyond that margin
 
-_SIGMA_FLOOR = 1.5  # px; the rounding of a heat map's peak
-_SIGMA_SHARE = 0.012  # of the person's size, at a score of 1: 2 cm on a standing adult
+# Fitted, without labels, to how far each OpenPose keypoint lies from the other views' triangulation.
+_SIGMA_FLOOR = 1.0  # px; the rounding of a heat map's peak
+_SIGMA_SHARE = 0.035  # of the person's size, for each unit by which the score falls short of...
+_PERFECT_SCORE = 1.1
 
 
 def keypoint_sigma(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Pixels of error to expect of (N, 17) scores, on people whose boxes have (N,) pixels of diagonal."""
-    return _SIGMA_FLOOR + _SIGMA_SHARE * sizes[:, None] / np.clip(scores, _MIN_SCORE, 1.0)
+    return _SIGMA_FLOOR + _SIGMA_SHARE * sizes[:, None] * (_PERFECT_SCORE - np.minimum(scores, 0.9))
 
 
 def keypoint_streams(folders: Mapping[Camera, Mapping[int, Path]], fps: float) -> list[Stream]:

@@ -12,12 +12,12 @@ from avp.viewpoint.gain import Candidates, expected_gains
 
 _HEADINGS = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _TRAVEL_TIMES = (1.0, 2.0, 3.5)  # s at full speed
-_HEIGHTS = (1.2, 1.7)  # m above the feet
+_HEIGHTS = (1.4, 1.9)  # m above the feet
 _WAYPOINTS = (0.4, 1.0)  # shares of the way: the camera films while it travels
 _DISCOUNT = 12.0  # s of travel that lower a gain to 1/e
 _DRIFT = 0.06  # m by which a joint strays unseen, so that keeping a known person in view has a value
 _LONGEST_DEVIATION = 0.3  # m; someone lost counts no more than this, or the rest would be lost in turn
-_COMMITMENT = 0.04  # share of the value for keeping on, as turning about costs time
+_COMMITMENT = 0.12  # share of the value for keeping on, as turning about costs time
 _CROWDING_COST = 0.3  # m of gain for each metre too near a person
 _PITCH_SMOOTHING = 0.15  # the body tilts as it accelerates; the mount's pitch is the mean
 
