@@ -45,6 +45,13 @@ def test_every_format_in_one_run(walk, tmp_path):
         assert container.streams.video[0].frames == FRAMES
 
 
+def test_an_earlier_overlay_is_replaced(walk):
+    for every in (10, 20):
+        assert run(walk, "--every", every, "-o", walk / "overlay.mp4").exit_code == 0
+    with av.open(str(walk / "overlay.mp4")) as container:
+        assert container.streams.video[0].frames == 1
+
+
 def test_options_reach_the_reader_and_the_pipeline(walk, tmp_path):
     options = ["--cameras", "cam3, cam1", "--every", 2, "--views", 1, "--policy", "random", "--causal"]
     summary = json.loads(run(walk, "-o", tmp_path / "a.npz", "--json", *options).stdout)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from avp.errors import InputError
 from avp.geometry.skeleton import JOINT_NAMES, Skeletons
 from avp.recordings.exports import check_output, read_npz, write_csv, write_npz
+from support.recording_files import write_video
 
 
 def frames_of(id_lists):
@@ -75,12 +76,14 @@ def test_csv(tmp_path):
         ("folder.npz", "is a folder"),
         ("cam.mp4", "part of the recording"),
         ("link.mp4", "part of the recording"),
+        ("unused_cam.mp4", "may be footage"),
         ("cam.mp4/out.csv", "Not a directory"),
     ],
 )
 def test_unusable_output(tmp_path, name, cause):
     (tmp_path / "folder.npz").mkdir()
     (tmp_path / "cam.mp4").write_text("footage")
+    write_video(tmp_path / "unused_cam.mp4")
     (tmp_path / "link.mp4").symlink_to(tmp_path / "cam.mp4")
     with pytest.raises(InputError, match=cause):
         check_output(tmp_path / name, [tmp_path / "cam.mp4"])

@@ -12,6 +12,7 @@ import numpy as np
 from avp.errors import InputError
 from avp.files import atomic_path
 from avp.geometry.skeleton import JOINT_COUNT, JOINT_NAMES, Skeletons
+from avp.recordings.video import is_result
 
 FORMAT_VERSION = 1
 OUTPUT_SUFFIXES = (".npz", ".csv", ".mp4")
@@ -19,13 +20,18 @@ _PER_TRACK = {"joints": (JOINT_COUNT, 3), "covariance": (JOINT_COUNT, 3, 3)}
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before the long work, an output that cannot be written or that would replace an input."""
+    """Refuse, before the long work, an output that cannot be written or that would replace footage."""
     if path.suffix.lower() not in OUTPUT_SUFFIXES:
         raise InputError(f"Cannot write {path}: the suffix must be one of {', '.join(OUTPUT_SUFFIXES)}.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
     if path.exists() and any(path.samefile(source) for source in inputs):
         raise InputError(f"Cannot write {path}: it is part of the recording. Choose another name.")
+    if path.suffix.lower() == ".mp4" and path.exists() and path.stat().st_size and not is_result(path):
+        raise InputError(
+            f"Cannot write {path}: avp did not draw that video, so it may be footage. "
+            "Choose another name, or remove it."
+        )
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     try:
         tempfile.TemporaryFile(dir=folder).close()
