@@ -7,7 +7,15 @@ import pytest
 from avp.errors import InputError
 from avp.recordings.open import open_recording
 from avp.recordings.video import RgbConverter
-from support.recording_files import number_of, ring, write_images, write_panoptic, write_toml, write_video
+from support.recording_files import (
+    number_of,
+    ring,
+    write_images,
+    write_openpose,
+    write_panoptic,
+    write_toml,
+    write_video,
+)
 
 
 @pytest.fixture
@@ -145,7 +153,7 @@ def test_image_folders_align_by_number(folder):
 
 
 def test_images_are_rgb_and_a_bad_one_is_named(folder, caplog):
-    write_images(folder / "a", [0, 1])
+    write_images(folder / "a", [0, 1, 2])
     cv2.imwrite(str(folder / "a/0.png"), np.full((48, 64, 3), (0, 0, 255), np.uint8))
     (folder / "a/1.png").write_bytes(b"")
     instants = open_recording(folder).instants()
@@ -153,6 +161,18 @@ def test_images_are_rgb_and_a_bad_one_is_named(folder, caplog):
     assert "--fps" in caplog.text
     with pytest.raises(InputError, match=r"1\.png"):
         next(instants).read("a")
+
+
+@pytest.mark.parametrize("keypoints", [False, True])
+def test_a_cut_last_file_is_refused_at_once(folder, keypoints):
+    if keypoints:
+        write_openpose(folder / "a", ring(["a"])[0], {number: [(0, 0, 0)] for number in range(32)})
+    else:
+        write_images(folder / "a", [0, 1, 2])
+    last = max((folder / "a").iterdir())
+    last.write_bytes(last.read_bytes()[:40])
+    with pytest.raises(InputError, match=rf"{last.name}.*truncated"):
+        open_recording(folder)
 
 
 @pytest.mark.parametrize(

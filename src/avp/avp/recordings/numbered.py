@@ -52,6 +52,7 @@ def numbered_stream(
         for number, path in files.items():
             yield number / fps, partial(read, path)
 
+    read(files[max(files)])  # an interrupted copy cuts the last file: say so before the long work
     step = int(np.diff(list(files)).min()) if len(files) > 1 else 1
     return Stream(camera, len(files), fps, frames, step)
 
