@@ -76,6 +76,16 @@ def test_dropped_frames_do_not_shift_a_camera(folder):
     ]
 
 
+def test_a_camera_without_frames_is_named_unless_it_was_left_out(folder, caplog):
+    video = write_video(folder / "a.mp4")
+    (folder / "b").mkdir()
+    open_recording(folder, cameras=["a"])
+    open_recording(video)
+    assert not caplog.text
+    assert len(open_recording(folder).cameras) == 1
+    assert "no frames for b" in caplog.text
+
+
 def test_every_nth_frame_of_chosen_cameras(folder):
     write_video(folder / "a.mp4", 7)
     (folder / "b.mp4").write_text("not used, so not a problem")

@@ -7,7 +7,7 @@ from pathlib import Path
 from avp.errors import InputError
 from avp.recordings.calibration import read_rig
 from avp.recordings.layout import IMAGE_SUFFIXES, find_calibration, find_sources
-from avp.recordings.names import pair
+from avp.recordings.names import listed, pair
 from avp.recordings.numbered import check_overlap, image_stream, numbered_files
 from avp.recordings.openpose import keypoint_streams
 from avp.recordings.recording import Recording, from_streams
@@ -37,7 +37,11 @@ def open_recording(
     path = Path(path).expanduser()
     layout = find_sources(path)
     calibration = Path(calibration).expanduser() if calibration else find_calibration(path)
-    rig = pair(layout.sources, read_rig(calibration), cameras)
+    calibrated = read_rig(calibration)
+    rig = pair(layout.sources, calibrated, cameras)
+    absent = [camera.name for camera in calibrated if camera not in rig.values()]
+    if absent and cameras is None and path.is_dir() and not layout.panoptic:  # Panoptic calibrates hundreds
+        _log.warning("%s has no frames for %s: going on with the other cameras.", path, listed(absent))
 
     suffixes = IMAGE_SUFFIXES if layout.has_images else (".json",)
     folders = {source: numbered_files(source, suffixes) for source in rig if source.is_dir()}
