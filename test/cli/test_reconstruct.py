@@ -52,6 +52,12 @@ def test_an_earlier_overlay_is_replaced(walk):
         assert container.streams.video[0].frames == 1
 
 
+def test_one_view_of_one_frame_says_why_nobody_was_found(walk, tmp_path):
+    result = run(walk, "--fps", 25, "--cameras", "cam1", "--every", FRAMES, "-o", tmp_path / "a.npz")
+    assert result.exit_code == 0
+    assert "nobody was found. One view a frame needs several frames" in result.stderr
+
+
 def test_options_reach_the_reader_and_the_pipeline(walk, tmp_path):
     options = ["--cameras", "cam3, cam1", "--every", 2, "--views", 1, "--policy", "random", "--causal"]
     summary = json.loads(run(walk, "-o", tmp_path / "a.npz", "--json", *options).stdout)

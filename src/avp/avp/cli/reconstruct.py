@@ -77,7 +77,12 @@ def reconstruct(
 
     people = len(exports.track_ids(result.frames))
     if not people:
-        note("Warning: nobody was found. If people are in view, check the calibration and the cameras' sync.")
+        advice = (
+            "If people are in view, check the calibration and the cameras' sync."
+            if result.views_per_frame > 1
+            else "One view a frame needs several frames of a person, close in time: see --every and --fps."
+        )
+        note(f"Warning: nobody was found. {advice}")
     summary = {
         "frames": len(result.frames),
         "people": people,
