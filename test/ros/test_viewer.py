@@ -2,12 +2,16 @@
 
 import re
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import cv2
 import numpy as np
 import psutil
 import pytest
+import viser
 from playwright.sync_api import sync_playwright
 from sensor_msgs.msg import Image
 from visualization_msgs.msg import MarkerArray
@@ -29,7 +33,7 @@ def page():
     flags = [
         "--enable-unsafe-swiftshader",  # WebGL without a GPU
         "--disable-quic",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--host-resolver-rules=MAP other.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ]
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=browser, args=flags)
@@ -82,3 +86,30 @@ def test_the_page_shows_markers_and_the_image_and_stays_on_loopback(probe, start
 
     page.close()
     probe.until(lambda: scenes.get_subscription_count() == pictures.get_subscription_count() == 0)
+
+
+@pytest.fixture
+def other_site(tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as site:
+        threading.Thread(target=site.serve_forever).start()
+        yield f"http://127.0.0.1:{site.server_port}"
+        site.shutdown()
+
+
+def test_no_other_page_can_read_the_viewer(probe, start_node, page, other_site):
+    viewer = start_node("viewer", port=18080)
+    address = probe.until(lambda: re.search(r"http://127\.0\.0\.1:\d+", viewer.output())).group()
+
+    def gets_data_from(url):
+        page.goto(url)
+        script = """([url, protocol]) => new Promise(resolve => {
+            const socket = new WebSocket(url, protocol);
+            socket.onmessage = () => resolve(true);
+            socket.onclose = () => resolve(false);
+        })"""
+        return page.evaluate(script, [address.replace("http", "ws"), f"viser-v{viser.__version__}"])
+
+    assert not gets_data_from(other_site)
+    assert page.goto(address.replace("127.0.0.1", "other.test")).status == 403
+    assert page.goto(f"{address}/?websocket={other_site.replace('http', 'ws')}").status == 403
+    assert gets_data_from(address)

@@ -7,19 +7,14 @@ from typing import Any
 
 import cv2
 import numpy as np
-import viser
 from visualization_msgs.msg import Marker, MarkerArray
 
 from avp.ros import convert
+from avp.ros.private_server import PrivateServer
 
 _IMAGE_WIDTH = 480  # px, at most; about the width of the page's panel
 _GRID = (95, 95, 100)
 _DRAWN = (Marker.LINE_LIST, Marker.SPHERE_LIST, Marker.TEXT_VIEW_FACING)
-
-
-class _PrivateServer(viser.ViserServer):
-    def request_share_url(self, verbose: bool = True) -> None:
-        """viser would open a tunnel to the internet for any page that asks."""
 
 
 class MarkerScene:
@@ -27,7 +22,7 @@ class MarkerScene:
 
     def __init__(self, port: int, cameras: Sequence[str]) -> None:
         with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
-            self._server = _PrivateServer("127.0.0.1", port, label="avp", verbose=False)
+            self._server = PrivateServer(port)
         self.address = f"http://127.0.0.1:{self._server.get_port()}"
         self._drawn: dict[tuple[str, int], tuple[Marker, Any]] = {}
         gui, scene = self._server.gui, self._server.scene
