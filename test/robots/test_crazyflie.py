@@ -14,12 +14,13 @@ from avp.robots.pilot import TICK, Pilot, State
 from avp.sim.crazyflie import server
 from avp.sim.crazyflie.server import SimulatedCrazyflie
 from avp.viewpoint.flight import Viewpoint
-from support.flight import wait_for
+from support.flight import people_at, wait_for
 
 
 def pilot_until(pilot, condition):
     def tick():
         pilot.tick(time.time())
+        pilot.see(people_at(time.time(), []))
         time.sleep(TICK / 2)
         return condition()
 

@@ -19,7 +19,8 @@ class Flight:
     def __init__(self, start=(-3.0, 0.0, 0.0), **settings):
         self.position = np.array(start)
         self.health = Health(4.0, armed=False)
-        self.airborne = self.silent = self.stuck = False
+        self.airborne = self.silent = self.stuck = self.blind = False
+        self.people = []
         self.can_arm = True
         self.stops = 0
         self.released_at = None
@@ -48,6 +49,12 @@ class Flight:
             if not self.silent:
                 self.telemetry = Telemetry(self.now, rigid(np.eye(3), self.position))
             self.pilot.tick(self.now)
+            if not self.blind:
+                self.show(self.people)
+
+    def show(self, people):
+        self.people = people
+        self.pilot.see(people_at(self.now, people))
 
     def go_to(self, *position):
         return self.pilot.go_to(Viewpoint(np.array(position, dtype=float), np.zeros(3)))
@@ -73,7 +80,7 @@ def test_take_off_is_refused_with_the_reason():
     assert "outside the fence" in Flight(start=(5.0, 0.0, 0.0)).pilot.take_off()
     assert "above the height" in Flight(start=(0.0, 0.0, 2.0)).pilot.take_off()
     flight = Flight()
-    flight.pilot.people.add(people_at(flight.now, [-2, 0]))
+    flight.show([-2, 0])
     assert "from a person" in flight.pilot.take_off()
     flight.health = replace(flight.health, problem="The battery is low.")
     assert "battery" in flight.pilot.take_off()
@@ -110,7 +117,7 @@ def test_a_new_goal_replaces_the_running_one_but_a_refused_one_does_not(flight):
 
 
 def test_goals_at_the_very_limits_are_reached(flight):
-    flight.pilot.people.add(people_at(flight.now, [0, 0]))
+    flight.show([0, 0])
     for goal in [(-1.5, 0, 1.5), (-4, 4, 2.5)]:
         mission = flight.go_to(*goal)
         flight.run(9)
@@ -119,7 +126,7 @@ def test_goals_at_the_very_limits_are_reached(flight):
 
 def test_a_goal_that_someone_comes_to_stand_on_is_given_up(flight):
     mission = flight.go_to(1, 0, 1.5)
-    flight.pilot.people.add(people_at(flight.now, [1, 0]))
+    flight.show([1, 0])
     flight.run(25)
     assert "in the way" in mission.failure
     assert np.linalg.norm(flight.position[:2] - [1, 0]) >= 1.5
@@ -138,6 +145,17 @@ def test_a_short_silence_holds_position_and_a_long_one_lands(flight):
     assert (flight.pilot.state, flight.pilot.fault) == (State.GROUNDED, "Telemetry is stale.")
 
 
+def test_without_skeletons_it_lands_and_does_not_take_off(flight):
+    flight.blind = True
+    flight.run(4)
+    assert flight.pilot.state is State.FLYING
+    flight.run(5)
+    assert (flight.pilot.state, flight.pilot.fault) == (State.GROUNDED, "No skeletons have come for 5 s.")
+    assert "No skeletons are coming" in flight.pilot.take_off()
+    flight.show([])
+    assert flight.pilot.take_off() == ""
+
+
 def test_a_drone_that_does_not_follow_lands(flight):
     flight.stuck = True
     flight.go_to(3, 0, 1.5)
@@ -152,7 +170,7 @@ def test_a_low_battery_lands(flight):
 
 
 def test_a_landing_moves_away_from_someone_and_cannot_be_restarted(flight):
-    flight.pilot.people.add(people_at(flight.now, [-3, 1.2]))
+    flight.show([-3, 1.2])
     for _ in range(15):
         flight.pilot.land()
         flight.run(0.2)

@@ -125,8 +125,10 @@ def test_it_lands_and_exits_after_the_duration(probe, drone, states, start_node)
 
 def test_a_real_robot_waits_for_takeoff(probe, drone, states, start_node):
     reports = probe.collect(DiagnosticArray, "/diagnostics")
-    show_person(probe)
     start_node("robot", "/drone1", robot="crazyflie", uri=drone.uri, fence=[-4.0, -1.0, 0.3, 0.0, 1.0, 0.8])
+    wait_for_state(probe, states, "grounded")
+    probe.until(lambda: "No skeletons" in probe.call(Trigger, "/drone1/takeoff").message)
+    show_person(probe)
     # The report says just this only once skeletons have come, which is when a simulated robot would start.
     probe.until(lambda: sum(report.status[0].message == "grounded" for report in reports) >= 2)
     assert {"battery_volts", "link_delay_ms"} <= {value.key for value in reports[-1].status[0].values}

@@ -6,6 +6,7 @@ from enum import Enum
 
 import numpy as np
 
+from avp.geometry.skeleton import Skeletons
 from avp.robots.navigator import Navigator, refusal
 from avp.robots.people import PeopleMemory
 from avp.robots.robot import Robot, Telemetry
@@ -16,6 +17,8 @@ LONGEST_TICK = 0.2  # s; after a stall of the host, the setpoint goes on from wh
 STALE_AFTER = 0.5  # s of telemetry's age
 ASTRAY = 1.0  # m between the drone and its setpoint
 TROUBLE_PATIENCE = 1.0  # s of stale telemetry or of being astray, before it lands
+BLIND_AFTER = 2.0  # s without skeletons, after which it does not take off...
+BLIND_PATIENCE = 5.0  # s ...and after which it lands
 ARMING_TIMEOUT = 3.0  # s
 TAKEOFF_TIMEOUT = 10.0  # s, on top of the climb's own time
 HANDOVER_HEIGHT = 0.3  # m above the floor, from where the robot lands by itself
@@ -51,10 +54,11 @@ class Pilot:
     """Call `tick` every `TICK` seconds, and all else from the same thread. Times are on telemetry's clock."""
 
     def __init__(self, robot: Robot, limits: FlightLimits, takeoff_height: float = 1.5) -> None:
-        self.people = PeopleMemory()
         self.state = State.CONNECTING
         self.fault = ""  # what ended the last flight, if nobody asked for that
         self._robot = robot
+        self._people = PeopleMemory()
+        self._last_seen = -math.inf  # when skeletons last came
         self._limits = limits
         self._takeoff_height = takeoff_height
         self._navigator: Navigator | None = None  # while setpoints stream
@@ -70,6 +74,15 @@ class Pilot:
         telemetry = self._robot.telemetry
         return telemetry is None or self._now - telemetry.stamp > STALE_AFTER
 
+    @property
+    def blind(self) -> bool:
+        return self._now - self._last_seen > BLIND_AFTER
+
+    def see(self, skeletons: Skeletons) -> None:
+        """Take the tracker's latest. It flies only while these keep coming, with people in them or not."""
+        self._people.add(skeletons)
+        self._last_seen = self._now
+
     def take_off(self) -> str:
         """Start, or return why not."""
         telemetry, health = self._robot.telemetry, self._robot.health
@@ -79,9 +92,11 @@ class Pilot:
             return "Telemetry is stale."
         above = self._above(telemetry)
         if reason := health.problem or refusal(
-            Viewpoint(above, above), self._limits, self.people.crowd(self._now)
+            Viewpoint(above, above), self._limits, self._people.crowd(self._now)
         ):
             return reason
+        if self.blind:
+            return "No skeletons are coming, so the drone cannot keep clear of people."
         if telemetry.position[2] >= above[2]:
             return f"The drone stands at z = {telemetry.position[2]:.2f} m, above the height of take-off."
         self.fault, self._floor, self._troubled = "", telemetry.position[2], 0.0
@@ -93,7 +108,7 @@ class Pilot:
         """A goal that is refused comes back done, and leaves the running one alone."""
         if self.state is not State.FLYING or self._navigator is None:
             return Mission(goal, done=True, failure=self._wrong_state())
-        reason = refusal(goal, self._limits, self.people.crowd(self._now))
+        reason = refusal(goal, self._limits, self._people.crowd(self._now))
         if reason or self.stale:
             return Mission(goal, done=True, failure=reason or "Telemetry is stale.")
         self._end_mission("Replaced by a new goal.")
@@ -138,6 +153,8 @@ class Pilot:
         elif self._navigator is not None:
             if health.problem:
                 self._abandon(health.problem)
+            elif self._now - self._last_seen > BLIND_PATIENCE and self.state is not State.LANDING:
+                self._abandon(f"No skeletons have come for {BLIND_PATIENCE:g} s.")
             self._fly(self._navigator, dt, telemetry)
         elif self.state is State.LANDING and not self._robot.airborne:
             self._robot.land()
@@ -149,7 +166,7 @@ class Pilot:
             self._abandon("The drone did not arm.")
 
     def _fly(self, navigator: Navigator, dt: float, telemetry: Telemetry) -> None:
-        setpoint = navigator.step(dt, self.people.crowd(self._now))
+        setpoint = navigator.step(dt, self._people.crowd(self._now))
         self._robot.follow(setpoint)
 
         trouble = ""

@@ -71,7 +71,7 @@ class RobotNode(AvpNode):
         self._pilot = Pilot(self._robot, settings.limits(), settings.takeoff_height)
         self._goals: list[tuple[ServerGoalHandle, Mission, Future]] = []
         self._published_state: State | None = None
-        self._tracking = self._has_flown = self._stopping = False
+        self._has_flown = self._stopping = False
 
         self.create_subscription(SkeletonArray, names.SKELETONS, self._see, qos.SENSOR)
         self.create_service(Trigger, "takeoff", self._take_off)
@@ -103,12 +103,8 @@ class RobotNode(AvpNode):
         pilot.tick(time.time())
         self._update_goals()
         waits_for_takeoff = pilot.state is State.GROUNDED and not (self._has_flown or self._stopping)
-        if (
-            self._settings.robot == "sim"
-            and self._tracking
-            and waits_for_takeoff
-            and (why := pilot.take_off())
-        ):
+        starts_itself = self._settings.robot == "sim" and waits_for_takeoff and not pilot.blind
+        if starts_itself and (why := pilot.take_off()):
             self.get_logger().warning(f"Cannot take off yet. {why}", throttle_duration_sec=5.0)
         if pilot.state is State.FLYING and 0 < duration <= pilot.seconds_in_state:
             pilot.land()
@@ -130,8 +126,7 @@ class RobotNode(AvpNode):
             self.finish(1)
 
     def _see(self, message: SkeletonArray) -> None:
-        self._pilot.people.add(convert.from_skeleton_array(message))
-        self._tracking = True
+        self._pilot.see(convert.from_skeleton_array(message))
 
     def _take_off(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         why = "The node is shutting down." if self._stopping else self._pilot.take_off()
@@ -205,10 +200,8 @@ class RobotNode(AvpNode):
         values |= {"link_delay_ms": 1000 * link.clock.delay, "battery_volts": health.battery}
         if error := link.error or ("Telemetry is stale." if pilot.stale else health.problem or pilot.fault):
             return Status(error, values, ERROR)
-        if not self._tracking:
-            return Status(
-                f"Nothing has come on {names.SKELETONS}, so the drone knows of nobody.", values, WARN
-            )
+        if pilot.blind:
+            return Status(f"Nothing is coming on {names.SKELETONS}.", values, WARN)
         return Status(pilot.state.value, values, OK)
 
 
