@@ -1,5 +1,6 @@
 """The camera, pose estimator and reconstruction nodes, each alone, over DDS."""
 
+import signal
 import sys
 import time
 
@@ -15,6 +16,7 @@ from avp.geometry.transforms import look_at
 from avp.perception.detections import Detections
 from avp.ros import convert, names, qos
 from avp.ros.camera_publisher import CameraPublisher
+from avp.ros.process import NODE_PREFIX
 from avp.ros.tf import TransformListener, TransformPublisher
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
@@ -140,3 +142,17 @@ run(Slow)
     probe.until(lambda: "compiling" in node.output())
     node.terminate()
     assert node.wait(PATIENCE) == 0
+
+
+def test_ctrl_c_during_the_imports_ends_a_node_quietly_and_ctrl_z_does_not_freeze_it(start_process):
+    script = f"""
+import os
+os.kill(os.getpid(), {signal.SIGINT:d})
+import signal
+assert signal.getsignal(signal.SIGTSTP) == signal.SIG_IGN
+from avp.ros.nodes.markers import main
+main()
+"""
+    node = start_process(*NODE_PREFIX, sys.executable, "-c", script)
+    assert node.wait(PATIENCE) == 0
+    assert node.output() == ""

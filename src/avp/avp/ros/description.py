@@ -11,7 +11,7 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from avp.ros.arguments import ARGUMENTS, split_assignments
-from avp.ros.process import TIED_TO_PARENT, Process, request_plan
+from avp.ros.process import NODE_PREFIX, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
 
 
@@ -40,7 +40,7 @@ def _node(process: Process) -> Node:
         namespace=process.namespace,
         ros_arguments=process.ros_arguments,
         additional_env=process.environment,
-        prefix=" ".join(TIED_TO_PARENT),
+        prefix=" ".join(NODE_PREFIX),
         output="both",
         sigterm_timeout=str(STOP_TIMEOUT - 1),
         sigkill_timeout="1",

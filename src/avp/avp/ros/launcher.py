@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 
 from avp.ros.arguments import parse_arguments
 from avp.ros.installation import require_ros
-from avp.ros.process import TIED_TO_PARENT, Process, request_plan
+from avp.ros.process import NODE_PREFIX, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
 
 _log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Graph:
         node = [sys.executable, "-m", "avp.ros.start", process.executable]
         child = subprocess.Popen(
             [
-                *TIED_TO_PARENT,
+                *NODE_PREFIX,
                 *node,
                 "--ros-args",
                 "-r",
@@ -48,7 +48,7 @@ class Graph:
             env=os.environ | process.environment,
             stdin=subprocess.DEVNULL,
             stdout=_STANDARD_ERROR,
-            start_new_session=True,  # or Ctrl-Z would freeze the robot's node in mid-air
+            start_new_session=True,  # the terminal's keys then reach only the launcher
         )
         self._children[process.executable] = child, process.essential
 

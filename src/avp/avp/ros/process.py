@@ -10,6 +10,10 @@ from avp.errors import InputError
 #: Put before a command, this has the kernel send it SIGTERM when its parent dies, even by SIGKILL.
 TIED_TO_PARENT = ("setpriv", "--pdeathsig", "TERM")
 
+#: Put before a node. Ctrl-C waits until the node unblocks it, as it would print a traceback from an import.
+#: Ctrl-Z would freeze the robot's node in mid-air.
+NODE_PREFIX = (*TIED_TO_PARENT, "env", "--block-signal=INT", "--ignore-signal=TSTP")
+
 
 @dataclass(frozen=True)
 class Process:

@@ -18,7 +18,7 @@ from avp.ros import dds, stop_order
 
 _LONGEST_WAIT = 0.1  # s; Python handles a signal only between the executor's waits
 _DRAIN = 0.3  # s that a node runs on after its turn to stop, to take in the last messages
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 _signals: list[int] = []  # received so far
 
@@ -50,6 +50,9 @@ class AvpNode(Node):
 def run(kind: type[AvpNode], executor: type[Executor] = SingleThreadedExecutor) -> NoReturn:
     """Run one node until it finishes. Bad input ends it with one line and exit status 2."""
     _on_stop_signals(_note)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)  # see `NODE_PREFIX`
+    if _signals:
+        sys.exit(0)
     stop_order.hold()
     try:
         with ExitStack() as cleanup:

@@ -30,4 +30,5 @@ def main() -> None:
     window = subprocess.Popen([*TIED_TO_PARENT, "rviz2", "--display-config", layout, *sys.argv[1:]])
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: window.terminate())
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # see `NODE_PREFIX`
     sys.exit(max(window.wait(), 0))
