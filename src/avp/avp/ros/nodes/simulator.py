@@ -1,6 +1,7 @@
 """The simulated world: a Crazyflie to connect to, what its camera sees, and the truth to score against."""
 
 import math
+import warnings
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Annotated
@@ -57,6 +58,8 @@ class Simulator(AvpNode):
     publishes_images = True
 
     def __init__(self) -> None:
+        with warnings.catch_warnings():  # importing cflib turns on every library's DeprecationWarning
+            import cflib  # noqa: F401
         from avp.sim.crazyflie.server import SimulatedCrazyflie  # slow, and checking Settings needs none
 
         super().__init__("simulator")
