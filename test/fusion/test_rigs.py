@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from avp.fusion.birth import MOST_TRACKS
 from avp.fusion.observation import Observation
-from avp.fusion.tracker import MOST_TRACKS, Tracker
+from avp.fusion.tracker import Tracker
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import FACE, pelvis
 from avp.geometry.transforms import apply, rigid

@@ -1,5 +1,8 @@
 """The `avp` command. Command modules import their libraries late, so that `--help` answers at once."""
 
+import signal
+import sys
+
 import typer
 
 from avp.cli.demo import demo
@@ -28,4 +31,6 @@ for command in (reconstruct, launch, demo, models, doctor):
 
 
 def main() -> None:
+    # Leave as on Ctrl-C, so that unfinished files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     app(prog_name="avp")

@@ -9,6 +9,7 @@ import numpy as np
 
 from avp.compiled import helper
 from avp.fusion.kalman import trust, update_scalar, update_vector
+from avp.fusion.records import Record
 from avp.fusion.sightings import keypoint_of
 from avp.fusion.state import (
     ANKLE,
@@ -19,7 +20,6 @@ from avp.fusion.state import (
     LINKS,
     STATE_SIZE,
     TYPICAL_LENGTHS,
-    Record,
 )
 from avp.geometry.small_algebra import (
     ORIGIN,

@@ -1,11 +1,14 @@
 """A first guess at someone whom one view shows for the first time."""
 
+import logging
 import math
+from itertools import count
 
 import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.face import relax_face
+from avp.fusion.records import Record, grown
 from avp.fusion.sightings import UNMATCHED, depth_of, ray_of
 from avp.fusion.size import restore_size
 from avp.fusion.state import (
@@ -19,7 +22,6 @@ from avp.fusion.state import (
     STATE_SIZE,
     TYPICAL_LENGTHS,
     VELOCITY,
-    Record,
     trunk_mean,
 )
 from avp.geometry.small_algebra import (
@@ -38,6 +40,14 @@ from avp.geometry.small_algebra import (
     vector_at,
 )
 
+#: Further people are ignored until a track ends.
+MOST_TRACKS = 64
+_GIVEN_FLOOR_SIGMA = 0.03  # m
+_LEARNED_FLOOR_SIGMA = 0.1  # m; the next person may stand on something
+_UNKNOWN_FLOOR_SIGMA = 30.0  # m
+_FIRST_SWAP_ODDS = -4.0  # that the first view has left and right wrong
+_DUPLICATE_ODDS = 6.0  # with a track that took another sighting: one person, detected twice or in pieces
+_USUAL_DISAGREEMENT = 0.013  # m, until two views at one instant have measured it
 _FEWEST_BONES = 3
 _FARTHEST = 100.0  # m
 _SIZE_SIGMA = 0.1  # of a person's size; the heavy tails of matching admit children
@@ -50,34 +60,68 @@ _SIDEWAYS_SIGMA = 0.3  # m
 # may be off by this share of the distance, and each joint's by these metres more.
 LOOSE_DEPTH = 0.3
 LOOSE_POSE = 0.45
+_ONE_SIDED_AFTER = 0.25  # s
 _SIDEWAYS = math.cos(math.radians(15))
 
 
+class Births:
+    """Starts tracks, and remembers the floor for them."""
+
+    def __init__(self, floor: float | None, tuning: Record) -> None:
+        self._floor_given = floor is not None
+        self._floor = (0.0, _UNKNOWN_FLOOR_SIGMA) if floor is None else (float(floor), _GIVEN_FLOOR_SIGMA)
+        self._tuning = tuning
+        self._warned = False
+        self._serials = count(1)
+
+    def add_newcomers(self, tracks: np.ndarray, sightings: np.ndarray, stamp: float) -> np.ndarray:
+        """The tracks, with one more for each unmatched sighting that shows enough of a person."""
+        depths = _apparent_depths(sightings)
+        known = len(tracks)
+        newcomers = np.flatnonzero(depths > 0)[: MOST_TRACKS - known]
+        if known == MOST_TRACKS and not self._warned:
+            self._warned = True
+            logging.getLogger(__name__).warning(
+                f"More than {MOST_TRACKS} people at once: the rest are ignored."
+            )
+        if not len(newcomers):
+            return tracks
+        settled = (tracks["id"] != 0) & (tracks["covariance"][:, FLOOR, FLOOR] < _LEARNED_FLOOR_SIGMA**2)
+        if settled.any() and not self._floor_given:
+            self._floor = float(tracks["mean"][settled, FLOOR].min()), _LEARNED_FLOOR_SIGMA
+        tracks = grown(tracks, len(newcomers))
+        for index, row in enumerate(newcomers.tolist(), known):
+            _start_track(tracks[index], sightings[row], depths[row], stamp, *self._floor, self._tuning)
+            tracks["serial"][index] = next(self._serials)
+            sightings["track"][row], sightings["odds"][row] = index, 0.0
+            sightings["swap_odds"][row] = _FIRST_SWAP_ODDS
+        return tracks
+
+
 @kernel
-def apparent_depths(sightings: np.ndarray) -> np.ndarray:
+def _apparent_depths(sightings: np.ndarray) -> np.ndarray:
     """How far each unmatched person is if they are of typical size; NaN if too little of them shows."""
     depths = np.full(len(sightings), np.nan)
     for index in range(len(sightings)):
         sighting = sightings[index]
-        if sighting.track != UNMATCHED:
+        if sighting.track != UNMATCHED or sighting.odds > _DUPLICATE_ODDS:
             continue
-        count, metres, radians = 0, 0.0, 0.0
+        bones, metres, radians = 0, 0.0, 0.0
         for link in range(len(LINKS)):
             upper, lower = FACE_COUNT + LINKS[link, 0], FACE_COUNT + LINKS[link, 1]
             if math.isfinite(sighting.variance[upper] + sighting.variance[lower]):
-                count += 1
+                bones += 1
                 # On average a bone shows this much of its length.
                 metres += 0.88 * TYPICAL_LENGTHS[LINKS[link, 2]]
                 radians += length(subtract(ray_of(sighting, upper), ray_of(sighting, lower)))
-        if count >= _FEWEST_BONES and metres < _FARTHEST * radians:
+        if bones >= _FEWEST_BONES and metres < _FARTHEST * radians:
             depths[index] = metres / radians
     return depths
 
 
 @kernel
-def start_track(
-    tracks: np.ndarray,
-    index: int,
+def _start_track(
+    track: Record,
     sighting: Record,
     depth: float,
     stamp: float,
@@ -86,10 +130,10 @@ def start_track(
     tuning: Record,
 ) -> None:
     """Fill a zeroed track with a broad prior around the sighting, which `correct` then sharpens."""
-    track = tracks[index]
     track.stamp = track.born = stamp
     track.last_seen = track.last_triangulated = -np.inf
     store_vector(track.bearing, 0, row_of(sighting.axes, 2))
+    track.disagreement = _USUAL_DISAGREEMENT**2
     relax_face(track, np.inf)
     _place_joints(track, sighting, depth)
 
@@ -123,8 +167,11 @@ def is_sideways(track: Record, sighting: Record) -> bool:
 
 @helper
 def is_second_bearing(track: Record, sighting: Record) -> bool:
-    """Whether the sighting is from a new side of a track that has been seen from one only."""
-    return not track.confirmed and track.last_triangulated == -np.inf and is_sideways(track, sighting)
+    """Whether the sighting is from a new side of a track that has lately been seen from one only."""
+    one_sided = (
+        track.last_triangulated == -np.inf or track.last_seen - track.last_triangulated > _ONE_SIDED_AFTER
+    )
+    return one_sided and is_sideways(track, sighting)
 
 
 @helper
@@ -143,15 +190,15 @@ def doubt_depth(track: Record, sighting: Record) -> None:
 @helper
 def _place_joints(track: Record, sighting: Record, depth: float) -> None:
     """Found joints go on their rays. The others hang from the joint above, or go to the middle."""
-    middle, count = ORIGIN, 0
+    middle, found = ORIGIN, 0
     for joint in range(LIMB_COUNT):
         if sighting.variance[FACE_COUNT + joint] < np.inf:
             point = add(vector_at(sighting.eye, 0), ray_of(sighting, FACE_COUNT + joint), depth)
             store_vector(track.mean, 3 * joint, point)
-            middle, count = add(middle, point, 1.0), count + 1
+            middle, found = add(middle, point, 1.0), found + 1
     for joint in range(LIMB_COUNT):
         if sighting.variance[FACE_COUNT + joint] == np.inf:
-            store_vector(track.mean, 3 * joint, add(ORIGIN, middle, 1 / count))
+            store_vector(track.mean, 3 * joint, add(ORIGIN, middle, 1 / found))
     for link in range(HANGING_LINKS):
         upper, lower, kind = LINKS[link, 0], LINKS[link, 1], LINKS[link, 2]
         if sighting.variance[FACE_COUNT + lower] == np.inf:

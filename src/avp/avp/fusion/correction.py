@@ -4,10 +4,11 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.anatomy import use_bone_lengths, use_directions, use_floor
-from avp.fusion.birth import doubt_depth, is_second_bearing, is_sideways
+from avp.fusion.birth import doubt_depth, is_sideways
 from avp.fusion.face import correct_face
 from avp.fusion.kalman import is_sound, symmetrize, update_vector
-from avp.fusion.sightings import depth_of, displacement_covariance, is_moving
+from avp.fusion.records import Record
+from avp.fusion.sightings import depth_of, displacement_covariance, is_moving, keypoint_of, ray_of
 from avp.fusion.size import restore_size, separate_size
 from avp.fusion.state import (
     ANKLE,
@@ -18,25 +19,40 @@ from avp.fusion.state import (
     HIP,
     KNEE,
     LENGTH,
+    LIMB_COUNT,
     SHOULDER,
     STATE_SIZE,
     WRIST,
-    Record,
     trunk_mean,
 )
 from avp.fusion.triangulation import triangulate
-from avp.geometry.small_algebra import add, add_matrix, matrix_at, store_matrix, trace, vector_at
+from avp.geometry.small_algebra import (
+    add,
+    add_matrix,
+    cross,
+    dot,
+    matrix_at,
+    store_matrix,
+    subtract,
+    trace,
+    unit,
+    vector_at,
+)
 
 #: The steadiest joints go first, so that the others are judged against a body that is already in place.
 _ORDER = np.array([left + side for left in (SHOULDER, HIP, KNEE, ELBOW, ANKLE, WRIST) for side in (0, 1)])
+_OUTLIER = 0.1  # m; a keypoint that misses by more had little say
+_DISAGREEMENT_RATE = 0.1  # of each instant
 
 
 @kernel
-def correct(priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, tuning: Record) -> None:
-    """Write each prior into `tracks`, corrected by the sightings that are matched to it."""
+def correct(
+    priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, first: int, tuning: Record
+) -> None:
+    """Write each prior from index `first` on into `tracks`, corrected by its sightings."""
     rows = np.empty((3, STATE_SIZE))
     chosen = np.empty(len(sightings), np.int64)
-    for index in range(len(priors)):
+    for index in range(first, len(priors)):
         tracks[index] = priors[index]
         count = fixed = 0
         for moving in (False, True):
@@ -57,7 +73,7 @@ def _correct_track(
 ) -> None:
     """The first `fixed` sightings are from calibrated cameras, and go together. The rest go singly."""
     for index in chosen:
-        if is_second_bearing(track, sightings[index]):
+        if sightings[index].unusual:
             doubt_depth(track, sightings[index])
             break
     eye = vector_at(sightings[chosen[0]].eye, 0)
@@ -84,6 +100,8 @@ def _correct_track(
             track.covariance[LENGTH:FLOOR, LENGTH:FLOOR] = length_covariance
         restore_size(track, eye, rows)
     symmetrize(track)
+    if fixed > 1:
+        _measure_disagreement(track, sightings, chosen[:fixed])
 
 
 @helper
@@ -104,6 +122,27 @@ def _use_keypoints(
         information, pull = triangulate(sightings, chosen, FACE_COUNT + joint, point, covariance, tuning)
         if trace(information) > 0:
             update_vector(track, rows, covariance, information, pull)
+
+
+@helper
+def _measure_disagreement(track: Record, sightings: np.ndarray, chosen: np.ndarray) -> None:
+    """Real networks and calibrations err in ways that stay, and that their own sigmas know nothing of."""
+    squares = weights = 0.0
+    for index in chosen:
+        sighting = sightings[index]
+        for joint in range(LIMB_COUNT):
+            keypoint = keypoint_of(sighting, FACE_COUNT + joint)
+            if sighting.variance[keypoint] < np.inf:
+                sight = subtract(vector_at(track.mean, 3 * joint), vector_at(sighting.eye, 0))
+                miss = cross(sight, unit(ray_of(sighting, keypoint)))
+                squares += min(dot(miss, miss), _OUTLIER**2) / sighting.variance[keypoint]
+                weights += 1 / sighting.variance[keypoint]
+    views = len(chosen)
+    # Each view gives two numbers a joint, and the fit has used up three.
+    variance = squares / (weights + 1e-9) * views / (2 * views - 3)
+    share = 1.0 if track.view_count == 0 else _DISAGREEMENT_RATE
+    track.disagreement += share * (variance - track.disagreement)
+    track.view_count += share * (views - track.view_count)
 
 
 @helper

@@ -5,19 +5,9 @@ import math
 import numpy as np
 
 from avp.compiled import helper, kernel
+from avp.fusion.records import Record
 from avp.fusion.sightings import is_moving
-from avp.fusion.state import (
-    ANKLE,
-    BODY,
-    HIP,
-    LEGS,
-    LIMB_COUNT,
-    SHOULDER,
-    Record,
-    midpoint,
-    mirror,
-    trunk_mean,
-)
+from avp.fusion.state import ANKLE, HIP, SHOULDER, midpoint, trunk_mean
 from avp.geometry.occlusion import clear_share
 from avp.geometry.small_algebra import (
     dot,
@@ -38,7 +28,7 @@ _MONOCULAR_SIGHTINGS = 3  # that confirm someone whom no second camera can see
 _MOST_MISSES = 4  # views in a row; detectors drop a frame or two
 _GRACE = 0.4  # s for which misses are forgiven, however many
 _DOUBTED_AFTER = 1.0  # s without triangulation, if two other cameras see nobody there
-_SAME_PERSON = 0.2  # m between the joints of two tracks, on average
+_SAME_PERSON = 0.2  # m between two trunks; dancers keep 0.3
 
 
 @kernel
@@ -61,10 +51,6 @@ def weigh_evidence(
                 if not seen_by[view] and _in_plain_sight(tracks, index, views[view]):
                     track.misses += track.last_seen < track.stamp
                     track.doubters |= 1 << (views[view].camera % 63)
-        for part in (BODY, LEGS):
-            if track.swap_votes[part] > 1:
-                mirror(track, part)
-                track.swap_votes[part] = -1
         needs_id |= track.confirmed != 0 and track.id == 0
     return needs_id
 
@@ -73,11 +59,6 @@ def weigh_evidence(
 def _count_sighting(track: Record, sighting: Record, camera_count: int, tuning: Record) -> None:
     track.last_seen, track.misses = track.stamp, 0
     track.sightings += 1
-    for part, swapped, most in (
-        (BODY, sighting.body_swapped, tuning.body_agreement),
-        (LEGS, sighting.legs_swapped, tuning.legs_agreement),
-    ):
-        track.swap_votes[part] = max(track.swap_votes[part] + (1 if swapped else -1), -int(most))
     bearing = row_of(sighting.axes, 2)
     triangulates = dot(bearing, vector_at(track.bearing, 0)) < _NEW_BEARING
     if triangulates:
@@ -124,9 +105,11 @@ def survivors(tracks: np.ndarray, stamp: float) -> np.ndarray:
     keep = np.empty(len(tracks), np.bool_)
     for index in range(len(tracks)):
         track = tracks[index]
-        keep[index] = stamp - track.last_seen <= (LONGEST_ABSENCE if track.id else _UNCONFIRMED_ABSENCE)
+        # An unconfirmed track gets one more look, however slow the frames.
+        patient = track.id != 0 or track.last_seen == track.stamp
+        keep[index] = stamp - track.last_seen <= (LONGEST_ABSENCE if patient else _UNCONFIRMED_ABSENCE)
         for older in range(index):
-            if keep[index] and keep[older] and _mean_distance(track, tracks[older]) < _SAME_PERSON:
+            if keep[index] and keep[older] and _coincide(track, tracks[older]):
                 # The identity of an older track that has lost its person passes on when it ends.
                 outdated = tracks[older].last_seen < track.born or tracks[older].confirmed < track.confirmed
                 keep[older if outdated else index] = False
@@ -134,11 +117,9 @@ def survivors(tracks: np.ndarray, stamp: float) -> np.ndarray:
 
 
 @helper
-def _mean_distance(a: Record, b: Record) -> float:
-    """Between their limb joints, with left and right whichever way is closer."""
-    straight = crossed = 0.0
-    for joint in range(LIMB_COUNT):
-        point = vector_at(a.mean, 3 * joint)
-        straight += length(subtract(point, vector_at(b.mean, 3 * joint)))
-        crossed += length(subtract(point, vector_at(b.mean, 3 * (joint ^ 1))))
-    return min(straight, crossed) / LIMB_COUNT
+def _coincide(a: Record, b: Record) -> bool:
+    """Two trunks cannot be in one place."""
+    apart = 0.0
+    for part in (SHOULDER, HIP):
+        apart += length(subtract(midpoint(a.mean, part), midpoint(b.mean, part))) / 2
+    return apart < _SAME_PERSON

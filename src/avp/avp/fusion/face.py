@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from avp.compiled import helper
-from avp.fusion.state import DISPLACEMENT, FACE_COUNT, HIP, SHOULDER, Record, midpoint
+from avp.fusion.records import Record
+from avp.fusion.state import DISPLACEMENT, FACE_COUNT, HIP, SHOULDER, midpoint
 from avp.fusion.triangulation import triangulate
 from avp.geometry.small_algebra import (
     Matrix,

@@ -10,9 +10,14 @@ _UNDECIDED_DISTANCE = 0.55  # between appearances; nearer is more likely the sam
 _ODDS_PER_DISTANCE = 15.0
 _MOST_ODDS = 3.0  # light and occlusion change looks, so they never outvote clear geometry
 _LOOKS_REMEMBERED = 30  # sightings
-_RETURN_DISTANCE = 0.45  # between two tracks' mean appearances, for the same person after any absence
+# Between two tracks' mean appearances. People in dark clothes come as near as 0.4, and two people under one
+# id are worse than one person under two.
+_RETURN_DISTANCE = 0.33
+_RETURN_DISTANCE_NEARBY = 0.55
+_CLEAR_LEAD = 0.8  # of the runner-up's misfit
 _FOUND_WITHIN = 0.7  # m of where a person was lost, plus a walk for as long as they were gone
 _WALKING_SPEED = 1.0  # m/s
+_SPRINT = 3.0  # times that
 _PLACE_REMEMBERED = 3.5  # s after which a place says nothing about who stands there
 _MOST_ABSENT = 200  # people remembered
 
@@ -38,10 +43,10 @@ class Identities:
                 distance = np.linalg.norm(appearance - self._looks[serial][0], axis=1)
                 odds[:, column] = _ODDS_PER_DISTANCE * (_UNDECIDED_DISTANCE - distance)
         # Many people dress alike, so a likeness says less than a difference.
-        return np.clip(np.nan_to_num(odds), -_MOST_ODDS, _MOST_ODDS / 3)
+        return np.clip(odds, -_MOST_ODDS, _MOST_ODDS / 3)
 
-    def learn(self, serial: int, appearance: np.ndarray) -> None:
-        if np.isfinite(appearance).all():
+    def learn(self, serials: np.ndarray, appearances: np.ndarray) -> None:
+        for serial, appearance in zip(serials.tolist(), appearances, strict=True):
             mean, count = self._looks.get(serial, (appearance, 0))
             count = min(count + 1, _LOOKS_REMEMBERED)
             self._looks[serial] = mean + (appearance - mean) / count, count
@@ -68,8 +73,10 @@ class Identities:
             lost = np.flatnonzero((tracks["id"] != 0) & (tracks["last_seen"] < tracks["born"][index]))
             candidates = self._absent | {int(tracks["id"][i]): self._last_known(tracks[i]) for i in lost}
             misfits = {id_: _misfit(known, newcomer) for id_, known in candidates.items()}
-            best = min(misfits, key=misfits.__getitem__, default=None)
-            if best is None or misfits[best] > 1:
+            best = min(misfits, key=misfits.__getitem__, default=0)
+            if not best or misfits.pop(best) > min(
+                [1.0, *(_CLEAR_LEAD * other for other in misfits.values())]
+            ):
                 best = self._last_id = self._last_id + 1
             self._absent.pop(best, None)
             replaced = tracks["id"] == best
@@ -91,6 +98,5 @@ def _misfit(absent: _LastKnown, newcomer: _LastKnown) -> float:
     by_place = float(walked) if gone < _PLACE_REMEMBERED else np.inf
     if absent.looks is None or newcomer.looks is None:
         return by_place
-    by_looks = float(np.linalg.norm(absent.looks - newcomer.looks)) / _RETURN_DISTANCE
-    # In the right place, a poorer likeness will do.
-    return by_looks * (0.7 if by_place <= 1 else 1.0) if walked <= 3 else np.inf
+    allowed = _RETURN_DISTANCE_NEARBY if by_place <= 1 else _RETURN_DISTANCE
+    return float(np.linalg.norm(absent.looks - newcomer.looks)) / allowed if walked <= _SPRINT else np.inf

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from avp.compiled import helper
-from avp.fusion.state import FLOOR, LENGTH, SIZE, STATE_SIZE, Record
+from avp.fusion.records import Record
+from avp.fusion.state import FLOOR, LENGTH, SIZE, STATE_SIZE
 from avp.geometry.small_algebra import (
     Matrix,
     Vector,

@@ -7,8 +7,9 @@ import numpy as np
 from avp.compiled import helper, kernel
 from avp.fusion.birth import LOOSE_DEPTH, LOOSE_POSE, is_second_bearing
 from avp.fusion.kalman import trust
-from avp.fusion.sightings import UNMATCHED, depth_of, displacement_covariance
-from avp.fusion.state import FACE_COUNT, KNEE, LIMB_COUNT, TRUNK, Record, trunk_mean
+from avp.fusion.records import Record
+from avp.fusion.sightings import depth_of, displacement_covariance
+from avp.fusion.state import BODY, FACE_COUNT, KNEE, LEGS, LIMB_COUNT, TRUNK, trunk_mean
 from avp.fusion.triangulation import squared_deviations
 from avp.geometry.small_algebra import (
     ORIGIN,
@@ -38,6 +39,7 @@ _STRANGER_AREA = 12.0  # m^2 across the line of sight, in which someone new may 
 _STRANGER_SPREAD = 0.3  # m by which a stranger's joint differs from the track's, trunks aligned
 _REACH = 1.0  # m from the trunk to the middle of any part of the same person
 _GATE = 25.0  # squared deviations beyond that reach
+_UNUSUAL = 2  # in a pair's details, after the odds of each part's swap
 _UNUSUAL_ODDS = -1.5  # that someone is not an upright adult on the floor
 
 
@@ -70,45 +72,71 @@ def _with_trunk(P: np.ndarray, joint: int) -> Matrix:
 def match_odds(
     tracks: np.ndarray, spreads: np.ndarray, sightings: np.ndarray, tuning: Record
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(sightings, tracks) log odds against someone new, and the swaps that give them."""
+    """(sightings, tracks) log odds against someone new, and the details of each pair for `record_matches`."""
     odds = np.empty((len(sightings), len(tracks)))
-    swaps = np.empty((len(sightings), len(tracks)), np.int64)
+    details = np.zeros((len(sightings), len(tracks), 3))
     for row in range(len(sightings)):
         for column in range(len(tracks)):
             track, sighting = tracks[column], sightings[row]
-            best, best_swaps = _fit(track, spreads[column], sighting, 0.0, tuning)
+            best, swaps = fit(track, spreads[column], sighting, 0.0, tuning)
             if is_second_bearing(track, sighting):
-                loose, loose_swaps = _fit(track, spreads[column], sighting, 1.0, tuning)
+                loose, loose_swaps = fit(track, spreads[column], sighting, 1.0, tuning)
                 if loose + _UNUSUAL_ODDS > best:
-                    best, best_swaps = loose + _UNUSUAL_ODDS, loose_swaps
+                    best, swaps = loose + _UNUSUAL_ODDS, loose_swaps
+                    details[row, column, _UNUSUAL] = 1
             odds[row, column] = best + (0.0 if track.id else tuning.unconfirmed_odds)
-            swaps[row, column] = best_swaps
-    return odds, swaps
+            details[row, column, BODY], details[row, column, LEGS] = swaps
+    return odds, details
 
 
 @kernel
 def record_matches(
-    sightings: np.ndarray, odds: np.ndarray, swaps: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    sightings: np.ndarray,
+    odds: np.ndarray,
+    details: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    tuning: Record,
 ) -> int:
     """Write an assignment into the sightings. Returns how many stay unmatched."""
-    for row in range(len(sightings)):
-        sightings[row].track = UNMATCHED
     unmatched = len(sightings)
+    for row in range(len(sightings)):
+        for value in odds[row]:
+            sightings[row].odds = max(sightings[row].odds, value)
     for pair in range(len(rows)):
         row, column = rows[pair], columns[pair]
         if odds[row, column] > 0:
             sighting = sightings[row]
             sighting.track, sighting.odds = column, odds[row, column]
-            sighting.body_swapped, sighting.legs_swapped = swaps[row, column] & 1, swaps[row, column] >> 1
+            record_swaps(sighting, (details[row, column, BODY], details[row, column, LEGS]), tuning)
+            sighting.unusual = details[row, column, _UNUSUAL]
             unmatched -= 1
     return unmatched
 
 
 @helper
-def _fit(
+def record_swaps(sighting: Record, swap_odds: tuple[float, float], tuning: Record) -> None:
+    sighting.swap_odds[BODY], sighting.swap_odds[LEGS] = swap_odds
+    sighting.body_swapped, sighting.legs_swapped, _ = _likeliest_swaps(swap_odds, tuning)
+
+
+@helper
+def _likeliest_swaps(swap_odds: tuple[float, float], tuning: Record) -> tuple[int, int, float]:
+    """Whether to swap the body, whether to swap the legs, and the log odds that it gains."""
+    best = 0, 0, 0.0
+    for body, legs in ((1, 1), (1, 0), (0, 1)):
+        penalty = tuning.swap_penalty if body == legs else tuning.crossed_penalty
+        gain = body * swap_odds[BODY] + legs * swap_odds[LEGS] - penalty
+        if gain > best[2]:
+            best = body, legs, gain
+    return best
+
+
+@helper
+def fit(
     track: Record, spreads: np.ndarray, sighting: Record, looseness: float, tuning: Record
-) -> tuple[float, int]:
-    """Log odds that the sighting is the track's person rather than a stranger, and the best swaps.
+) -> tuple[float, tuple[float, float]]:
+    """Log odds that the sighting is the track's person rather than a stranger, and those of swaps.
 
     The whole track may shift by what its trunk's covariance allows; what remains is judged joint by joint.
     Errors are distances from the keypoints' rays, which are linear in the track however unsure its depth.
@@ -124,14 +152,14 @@ def _fit(
         dot(right, offset), dot(down, offset), right, down, spread, _REACH**2 / _GATE
     )
     if depth <= 0 or aside > _GATE:
-        return IMPOSSIBLE, 0
+        return IMPOSSIBLE, (0.0, 0.0)
 
     pair = track, spreads, sighting, depth, add_outer(ZERO, bearing, looseness * LOOSE_POSE**2), tuning
     # Until the shift is known, the joints' errors include it, and say nothing about swaps.
     count, _, information, pull = _fit_joints(pair, 0, LIMB_COUNT, 0, ORIGIN, spread)
     if count < _FEWEST_JOINTS:
-        return IMPOSSIBLE, 0
-    shift, swaps, pose_odds = ORIGIN, 0, 0.0
+        return IMPOSSIBLE, (0.0, 0.0)
+    shift, swap_odds, pose_odds = ORIGIN, (0.0, 0.0), 0.0
     for _ in range(2):
         shift = times_vector(informed(spread, information), pull)
         bodies = _fit_joints(pair, 0, KNEE, 0, shift, ZERO), _fit_joints(pair, 0, KNEE, 1, shift, ZERO)
@@ -139,21 +167,18 @@ def _fit(
             _fit_joints(pair, KNEE, LIMB_COUNT, 0, shift, ZERO),
             _fit_joints(pair, KNEE, LIMB_COUNT, 1, shift, ZERO),
         )
-        penalties = 0.0, tuning.crossed_penalty, tuning.crossed_penalty, tuning.swap_penalty
-        pose_odds = IMPOSSIBLE
-        for option in range(4):
-            value = bodies[option & 1][1] + legs[option >> 1][1] - penalties[option]
-            if value > pose_odds:
-                swaps, pose_odds = option, value
-        information = add_matrix(bodies[swaps & 1][2], legs[swaps >> 1][2], 1.0)
-        pull = add(bodies[swaps & 1][3], legs[swaps >> 1][3], 1.0)
+        swap_odds = bodies[1][1] - bodies[0][1], legs[1][1] - legs[0][1]
+        body_swap, legs_swap, gain = _likeliest_swaps(swap_odds, tuning)
+        pose_odds = bodies[0][1] + legs[0][1] + gain
+        information = add_matrix(bodies[body_swap][2], legs[legs_swap][2], 1.0)
+        pull = add(bodies[body_swap][3], legs[legs_swap][3], 1.0)
 
     # The density of the shift across the line of sight, against a stranger's.
     area = 2 * math.pi * math.sqrt(squared_deviations(0.0, 0.0, right, down, spread, 0.0)[1])
     tail = (tuning.trunk_tail / 2 + 1) * math.log1p(
         quadratic(shift, inverse(spread), shift) / tuning.trunk_tail
     )
-    return pose_odds + math.log(_STRANGER_AREA / area) - tail, swaps
+    return pose_odds + math.log(_STRANGER_AREA / area) - tail, swap_odds
 
 
 @helper

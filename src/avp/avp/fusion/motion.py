@@ -6,6 +6,7 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.face import relax_face
+from avp.fusion.records import Record
 from avp.fusion.state import (
     ANKLE,
     ELBOW,
@@ -18,7 +19,6 @@ from avp.fusion.state import (
     TRUNK,
     VELOCITY,
     WRIST,
-    Record,
     trunk_mean,
 )
 from avp.geometry.small_algebra import dot, subtract, vector_at

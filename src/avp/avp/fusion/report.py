@@ -5,7 +5,8 @@ import numpy as np
 from avp.compiled import kernel
 from avp.fusion.existence import is_believed
 from avp.fusion.face import face_joint
-from avp.fusion.state import FACE_COUNT, SHOULDER, VELOCITY, Record, trunk_mean
+from avp.fusion.records import Record
+from avp.fusion.state import FACE_COUNT, SHOULDER, VELOCITY, trunk_mean
 from avp.geometry.skeleton import JOINT_COUNT
 from avp.geometry.small_algebra import add_matrix, diagonal, matrix_at, store_matrix, store_vector, vector_at
 
@@ -33,7 +34,8 @@ def describe(
         track = tracks[chosen[row]]
         ids[row] = track.id
         store_vector(velocities[row], 0, trunk_mean(track.mean, VELOCITY))
-        lasting = diagonal(tuning.bias_sigma**2 + track.camera_variance)
+        unaveraged = tuning.lasting_share * track.disagreement / max(track.view_count, 1.0)
+        lasting = diagonal(tuning.bias_sigma**2 + unaveraged + track.camera_variance)
         for joint in range(JOINT_COUNT):
             if joint < FACE_COUNT:
                 point, covariance = face_joint(track, joint)

@@ -9,7 +9,8 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.observation import Observation
-from avp.fusion.state import FACE_COUNT, KNEE, Record
+from avp.fusion.records import Record
+from avp.fusion.state import FACE_COUNT, KNEE
 from avp.geometry.skeleton import JOINT_COUNT, MIRROR
 from avp.geometry.small_algebra import (
     Matrix,
@@ -51,8 +52,10 @@ SIGHTING = np.dtype(
         ("variance", float, (JOINT_COUNT,)),  # rad^2; inf where missing
         ("depth", float, (JOINT_COUNT,)),  # m beyond the pelvis, by the network; NaN without monocular 3d
         ("track", np.int64),  # an index, or UNMATCHED
-        ("odds", float),  # of that match
-        ("body_swapped", np.int64),  # whether left and right are the other way from the track's
+        ("odds", float),  # of that match, or of the best that it lost
+        ("unusual", np.int64),  # whether it holds only if the track's depths are far off
+        ("swap_odds", float, (2,)),  # for BODY and LEGS: that left and right are the other way round
+        ("body_swapped", np.int64),  # and the verdicts
         ("legs_swapped", np.int64),
     ]
 )

@@ -7,8 +7,9 @@ import numpy as np
 from avp.compiled import helper, kernel
 from avp.fusion.existence import LONGEST_ABSENCE
 from avp.fusion.motion import advance, predict
+from avp.fusion.records import Record
 from avp.fusion.report import believed, describe
-from avp.fusion.state import BODY, LEGS, SIZE, Record, mirror
+from avp.fusion.state import BODY, LEGS, SIZE, mirror
 from avp.geometry.skeleton import Skeletons
 
 _MOST_FRAMES_AHEAD = 200  # each takes 57 kB a person, which matters at high frame rates

@@ -2,18 +2,14 @@
 
 A track is one Gaussian over the 12 limb joints, their velocities, the person's bone lengths and the floor
 under them. Keeping the correlations is what lets a single view move a whole body, and lets the floor teach
-a single camera someone's height. Tracks are NumPy records, which compiled code and Python both read.
+a single camera someone's height.
 """
-
-from typing import Any
 
 import numpy as np
 
 from avp.compiled import helper
+from avp.fusion.records import Record
 from avp.geometry.small_algebra import ORIGIN, Vector, add, vector_at
-
-#: One row of a structured array. Numba gives its fields as attributes.
-Record = Any
 
 # Limb joints are COCO's from the shoulders on, so `joint ^ 1` is the other side's.
 FACE_COUNT = 5
@@ -59,6 +55,8 @@ TRACK = np.dtype(
         ("stamp", float),
         ("face", float, (3 * FACE_COUNT,)),  # m from the neck, along the torso's axes
         ("face_covariance", float, (3 * FACE_COUNT, 3)),
+        ("disagreement", float),  # m^2 along each axis by which its views have lately missed its joints
+        ("view_count", float),  # lately, at one instant
         ("camera_variance", float),  # m^2 that the last camera's drifting pose adds to every joint
         ("serial", np.int64),  # unique within a tracker
         ("id", np.int64),  # what users see; 0 until the track is confirmed
@@ -73,7 +71,7 @@ TRACK = np.dtype(
         ("doubters", np.int64),  # a bit for each camera with such a view, since it was last triangulated
         (
             "swap_votes",
-            np.int64,
+            float,
             (2,),
         ),  # for BODY and LEGS: views with left and right the other way, less the rest
         ("mirrored", np.int64, (2,)),  # 1 after an odd number of exchanges of left and right

@@ -4,8 +4,8 @@ import numpy as np
 
 from avp.compiled import helper
 from avp.fusion.kalman import trust
+from avp.fusion.records import Record
 from avp.fusion.sightings import keypoint_of
-from avp.fusion.state import Record
 from avp.geometry.small_algebra import (
     ORIGIN,
     ZERO,

@@ -24,7 +24,8 @@ class Tuning:
     # Keypoints.
     joint_sigma: float = 0.012  # m by which views disagree on where a joint is, whatever the resolution
     tail: float = 3.0  # degrees of freedom of Student's t; fewer distrusts outliers sooner
-    bias_sigma: float = 0.015  # m of error that no number of views averages away
+    bias_sigma: float = 0.009  # m of error that no number of views averages away
+    lasting_share: float = 1.2  # of the views' disagreement over their number, which time does not either
 
     # Knowledge of bodies. Errors of these last a while, so they count once in `..._memory` seconds.
     bone_sigma: float = 0.015  # m
@@ -49,8 +50,9 @@ class Tuning:
     unconfirmed_odds: float = -2.0  # a doubtful track should not take a known person's sighting
     swap_penalty: float = 1.5  # for left and right the other way round
     crossed_penalty: float = 2.5  # for the same in the body or the legs alone
-    body_agreement: float = 6  # views that count at most for a track's left and right, so it can be outvoted
-    legs_agreement: float = 3
+    half_vote_odds: float = 3.0  # of a swap, at which a view has half a vote on which side is left
+    body_agreement: float = 4  # views that count at most for a track's left and right, so it can be outvoted
+    legs_agreement: float = 2
     confirm_odds: float = 5.0  # the sum, over new bearings, that makes a track a person
 
     def record(self) -> np.void:

@@ -10,9 +10,9 @@ from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import wrap_angle
 from avp.viewpoint.gain import Candidates, expected_gains
 
-#: Of Max-Azim's first eight views, from the first: paper 3, section 5.
+#: Of Max-Azim's first eight views, from the first (Pirinen et al., Domes to Drones, section 5).
 MAX_AZIM_ANGLES = np.radians([0, 90, 180, 270, 45, 135, 225, 315])
-_ELEVATION_RANGE = np.pi / 6  # the papers' kappa
+_ELEVATION_RANGE = np.pi / 6  # that paper's kappa
 
 
 class RigPolicy(Protocol):
@@ -38,7 +38,7 @@ class MaxAzimCamera:
     def choose(self, people: Skeletons, cameras: Sequence[Camera], taken: Sequence[int]) -> int:
         names = [camera.name for camera in cameras]
         if not taken and self._last in names:
-            choice = names.index(self._last)  # as in the papers, an instant starts where the last ended
+            choice = names.index(self._last)  # as in the paper, an instant starts where the last ended
         else:
             spread_out = 0 < len(taken) < len(MAX_AZIM_ANGLES)
             costs = self._angles_off(cameras, taken) if spread_out else self._random.random(len(cameras))

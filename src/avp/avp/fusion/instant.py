@@ -1,0 +1,83 @@
+"""The views that share a stamp. Each new one is matched, and then all are fused afresh from the priors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from avp.fusion.birth import Births
+from avp.fusion.correction import correct
+from avp.fusion.existence import survivors, weigh_evidence
+from avp.fusion.identities import Identities
+from avp.fusion.matching import match_odds, pose_spreads, record_matches
+from avp.fusion.motion import predict
+from avp.fusion.observation import Observation
+from avp.fusion.records import Record, grown
+from avp.fusion.sides import vote_on_sides
+from avp.fusion.sightings import SIGHTING, UNMATCHED, VIEW, read_observation
+from avp.fusion.state import TRACK
+
+_BRIEF_GAP = 0.12  # s; after a longer one, a prediction is too vague to match all views against
+_NO_VIEWS, _NO_SIGHTINGS = np.empty(0, VIEW), np.empty(0, SIGHTING)
+
+
+class Instant:
+    def __init__(self, stamp: float, gap: float, earlier_tracks: np.ndarray, tuning: Record) -> None:
+        self.stamp = stamp
+        self.observations: list[Observation] = []
+        self.priors = self.tracks = survivors(earlier_tracks, stamp)
+        predict(self.priors, stamp, tuning)
+        self._vague = gap > _BRIEF_GAP
+        self._tuning = tuning
+        self._views, self._sightings = _NO_VIEWS, _NO_SIGHTINGS
+
+    def add(
+        self,
+        observations: Sequence[Observation],
+        cameras: dict[str, int],
+        identities: Identities,
+        births: Births,
+    ) -> bool:
+        """Fuse more views, given a number for every camera. Returns whether a confirmed track needs an id."""
+        first_view, end, known = len(self._views), len(self._sightings), len(self.priors)
+        self.observations += observations
+        self._views = grown(self._views, len(observations))
+        self._sightings = grown(self._sightings, sum([len(each.detections) for each in observations]))
+
+        spreads = pose_spreads(self.tracks)
+        for view, observation in enumerate(observations, first_view):
+            start, end = end, end + len(observation.detections)
+            sightings = self._sightings[start:end]
+            read_observation(observation, cameras[observation.camera.name], self._views, view, sightings)
+            if start == end:
+                continue
+            if view > first_view and (self._vague or len(self.priors) > known):
+                self._correct(start, first=0 if self._vague else known)
+                spreads = pose_spreads(self.tracks)
+            appearance = observation.detections.appearance
+            odds, details = match_odds(self.tracks, spreads, sightings, self._tuning)
+            if appearance is not None:
+                odds += identities.appearance_odds(appearance, self.tracks)
+            pairs = linear_sum_assignment(np.fmax(odds, 0.0), maximize=True)
+            if record_matches(sightings, odds, details, *pairs, self._tuning):
+                self.priors = births.add_newcomers(self.priors, sightings, self.stamp)
+            if appearance is not None:
+                matched = sightings["track"] != UNMATCHED
+                identities.learn(self.priors["serial"][sightings["track"][matched]], appearance[matched])
+
+        self._correct(end)
+        if vote_on_sides(self.priors, self.tracks, self._sightings, self._tuning):
+            votes = self.tracks["swap_votes"]
+            self._correct(end)
+            self.tracks["swap_votes"] = votes
+        return weigh_evidence(self.tracks, self._views, self._sightings, len(cameras), self._tuning)
+
+    def _correct(self, sighting_count: int, first: int = 0) -> None:
+        """Correct the priors from index `first` on, by the sightings so far."""
+        tracks = (
+            grown(self.tracks[:first], len(self.priors) - first)
+            if first
+            else np.empty(len(self.priors), TRACK)
+        )
+        correct(self.priors, self._sightings[:sighting_count], tracks, first, self._tuning)
+        self.tracks = tracks
