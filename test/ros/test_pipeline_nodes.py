@@ -3,19 +3,24 @@
 import signal
 import sys
 import time
+from contextlib import ExitStack, nullcontext
 
 import cv2
 import numpy as np
 import pytest
+import rclpy
 from avp_interfaces.msg import DetectionArray, SkeletonArray
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from avp.fusion.tracker import Tracker
 from avp.geometry.camera import Intrinsics
-from avp.geometry.transforms import look_at
+from avp.geometry.transforms import look_at, rigid
 from avp.perception.detections import Detections
 from avp.ros import convert, names, qos
 from avp.ros.camera_publisher import CameraPublisher
+from avp.ros.nodes import reconstruction
 from avp.ros.process import NODE_PREFIX
 from avp.ros.tf import TransformListener, TransformPublisher
 from avp.sim.motion import open_motion
@@ -122,6 +127,31 @@ def test_reconstruction_waits_for_a_late_pose_and_reports_a_missing_one(probe, s
 
     view(5.2, "lost")
     probe.until(lambda: any("no pose of 'lost'" in message.status[0].message for message in diagnostics))
+
+
+def test_the_floor_is_the_median_of_the_resting_poses(monkeypatch):
+    floors = []
+    monkeypatch.setattr(reconstruction, "interruptible", nullcontext)  # it would replace pytest's handlers
+    monkeypatch.setattr(reconstruction, "Tracker", lambda floor: floors.append(floor) or Tracker(floor))
+    rclpy.init(args=["--ros-args", "-p", "floor_frame:=body"], signal_handler_options=SignalHandlerOptions.NO)
+    with ExitStack() as cleanup:
+        cleanup.callback(rclpy.shutdown)
+        node = reconstruction.Reconstruction()
+        cleanup.callback(node.destroy_node)
+        transforms = TransformPublisher(node)
+        views = node.create_publisher(DetectionArray, "/drone1/camera/poses", qos.RESULTS)
+        for step in range(2000):  # every fifth pose is far off, and views come only with those
+            stamp, far_off = 100 + 0.03 * step, step % 5 == 0
+            transforms.send(stamp, "map", "body", rigid(np.eye(3), np.array([0, 0, 0.4 if far_off else 0.2])))
+            if far_off:
+                header = convert.to_header(stamp, "body")
+                info = convert.to_camera_info(header, LENS)
+                views.publish(convert.to_detection_array(header, info, Detections.nobody()))
+            for _ in range(3):
+                rclpy.spin_once(node, timeout_sec=0.01)
+            if floors:
+                break
+    assert floors == [pytest.approx(0.2, abs=1e-3)]
 
 
 def test_a_signal_ends_slow_start_up_work(probe, start_process):

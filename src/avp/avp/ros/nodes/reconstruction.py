@@ -5,6 +5,7 @@ import time
 from collections import deque
 from functools import partial
 
+import numpy as np
 from avp_interfaces.msg import DetectionArray, SkeletonArray
 from pydantic import Field, NonNegativeFloat
 
@@ -21,6 +22,8 @@ from avp.ros.tf import TransformListener
 
 _MOST_WAITING = 8  # views of one camera that wait for their pose; a quarter of a second at 30 Hz
 _LASTING = 5  # reports; a shorter lack of poses, as while a robot connects, stays out of the log
+_RESTING = np.arange(0, 5, 0.03)  # s before the first view, at which the floor frame's height is read
+_FEWEST_RESTING = 30  # of those readings, about a second; one alone is off by the estimate's whole noise
 
 
 class Settings(NodeSettings):
@@ -33,7 +36,7 @@ class Settings(NodeSettings):
     pose_wait: float = Field(default=0.25, ge=0, le=4)
     """Seconds that a view waits for tf to reach its stamp, before it is dropped."""
     floor_frame: str = ""
-    """A frame that rests on the floor at the start. Its height is the first guess at the floor's."""
+    """A frame that rests on the floor at the start. Its median height is the first guess at the floor's."""
     lockstep: bool = False
     """Follow the replay node: fuse all views of an instant at once, and drop none."""
 
@@ -105,14 +108,20 @@ class Reconstruction(AvpNode):
 
     def _fuse(self, observations: list[Observation]) -> None:
         if self._tracker is None:
-            frame = self._settings.floor_frame
-            resting = self._transforms.lookup(frame) if frame else None
-            self._tracker = Tracker(floor=None if resting is None else float(resting[2, 3]))
+            heights = self._resting_heights(observations[0].stamp)
+            if 0 < len(heights) < _FEWEST_RESTING:
+                return
+            self._tracker = Tracker(floor=float(np.median(heights)) if heights else None)
         self._tracker.update(observations)
         skeletons = self._tracker.skeletons(observations[0].stamp)
         self._skeletons.publish(convert.to_skeleton_array(skeletons))
         self._people = len(skeletons)
         self._meter.count(None if self._lockstep else self.now() - skeletons.stamp)
+
+    def _resting_heights(self, stamp: float) -> list[float]:
+        frame = self._settings.floor_frame
+        poses = [self._transforms.lookup(frame, stamp - ago) for ago in _RESTING] if frame else []
+        return [pose[2, 3] for pose in poses if pose is not None]
 
     def _status(self) -> Status:
         self._fuse_ready()  # gives up the views that are overdue
