@@ -19,10 +19,10 @@ def test_the_demo_flies_scores_and_leaves_a_video_and_a_bag(start_process, tmp_p
     result = json.loads(demo.output().splitlines()[-1])
 
     assert result["seconds"] == pytest.approx(5, abs=2)
-    assert result["recall"] > 0.4
-    assert result["error_mm"] < 400
+    assert result["recall"] > 0.9
+    assert result["error_mm"] < 200  # about 150, on a busy machine too
     assert result["frames_per_second"] > 0
-    assert result["closest_approach_m"] > 1.0
+    assert result["closest_approach_m"] > 1.5
     assert result["peak_memory_mb"] > 200
     assert not list(earlier.iterdir())
     with BagReader(Path(result["bag"])) as bag:

@@ -93,6 +93,7 @@ def test_a_flight_finds_the_people_and_ctrl_c_lands_it(fly, probe):
     assert flight.launcher.wait(PATIENCE) == 0
     assert json.loads(flight.launcher.output().splitlines()[-1]) == {"graph": "drone_pose", "status": 0}
     assert "Traceback" not in flight.launcher.output()
+    assert "DeprecationWarning" not in flight.launcher.output()
     assert flight.survivors() == []
     flight.assert_landed()
 
@@ -105,9 +106,7 @@ def test_a_flight_finds_the_people_and_ctrl_c_lands_it(fly, probe):
     assert len(flown) >= 40
     result = score(flown, [truths[people.stamp] for people in flown])
     assert result.recall > 0.9
-    # This catches a wrong frame, mount or stamp. Accuracy depends on the frame rate, and so on the machine's
-    # load (140 to 240 mm on a busy one): `avp demo` measures that.
-    assert result.error_mm < 350
+    assert result.error_mm < 230  # 160 to 180 with two flights at once on two cores
 
 
 def test_a_dead_node_lands_the_drone_and_fails_the_launch(fly):
