@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 from avp.ros import dds, qos
+from support.flight import wait_for
 
 # Clear of the low numbers that people pick, and of Linux's ephemeral ports, which start at domain 102.
 DOMAINS = itertools.cycle(range(60, 100))
@@ -63,14 +63,7 @@ class Probe:
         self.node.create_subscription(kind, topic, lambda message: messages.append(message), quality)
         return messages
 
-    def until(self, condition, timeout=60.0):
-        """Wait for the condition to give something true, and return that."""
-        deadline = time.monotonic() + timeout
-        while not (result := condition()):
-            if time.monotonic() > deadline:
-                pytest.fail(f"The condition did not hold within {timeout} s.")
-            time.sleep(0.02)
-        return result
+    until = staticmethod(wait_for)
 
     def call(self, kind, name, request=None):
         client = self.node.create_client(kind, name)

@@ -24,6 +24,7 @@ def crowd_at(positions, velocities=None):
 
 
 def wait_for(condition, timeout=60.0):
+    """Wait for the condition to give something true, and return that."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"The condition did not hold within {timeout} s."

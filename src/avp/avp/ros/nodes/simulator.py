@@ -21,7 +21,6 @@ from avp.ros.tf import TransformPublisher
 from avp.sim.motion import MOST_PEOPLE, open_motion
 from avp.sim.mount import camera_mount
 from avp.sim.renderer import LARGEST_SIDE, Renderer
-from avp.sim.room import TAKEOFF_SPOT
 
 ROBOT = "drone1"
 CAMERA = f"/{ROBOT}/camera"
@@ -73,7 +72,7 @@ class Simulator(AvpNode):
         self._T_body_camera = camera_mount(settings.camera_pitch)
         with ExitStack() as opened:
             self._renderer = opened.enter_context(Renderer(settings.seed, settings.image_noise))
-            self._drone = opened.enter_context(SimulatedCrazyflie(settings.port, settings.seed, TAKEOFF_SPOT))
+            self._drone = opened.enter_context(SimulatedCrazyflie(settings.port, settings.seed))
             self._opened = opened.pop_all()
         self.get_logger().info(f"The simulated Crazyflie is at {self._drone.uri}.")
 

@@ -12,6 +12,7 @@ from avp.errors import InputError
 from avp.geometry.pose_history import PoseHistory
 from avp.sim.crazyflie.firmware import STEP_MS, Firmware
 from avp.sim.crazyflie.vehicle import STEP, Vehicle
+from avp.sim.room import TAKEOFF_SPOT
 
 LANDING_WAIT = 8.0  # s that `close` gives the client to land
 CLIENT_SILENCE = 2.0  # s after which another client may take over
@@ -28,7 +29,7 @@ class SimulatedCrazyflie:
         self,
         port: int = 0,
         seed: int = 0,
-        start: tuple[float, float] = (-3.0, 0.0),
+        start: tuple[float, float] = TAKEOFF_SPOT,
         position_noise: float = 0.02,
         angle_noise: float = np.radians(1.0),
         delay: float = 0.03,

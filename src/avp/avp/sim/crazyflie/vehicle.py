@@ -9,6 +9,7 @@ from rotorpy.vehicles.multirotor import Multirotor, quat_dot
 from scipy.spatial.transform import Rotation
 
 from avp.geometry.transforms import from_quaternion, rigid
+from avp.sim.room import TAKEOFF_SPOT
 
 STEP = 0.01  # s; the firmware's position loop runs at 100 Hz too
 REST_HEIGHT = 0.015  # m, of the body's centre on its legs
@@ -39,7 +40,7 @@ class Vehicle:
     def __init__(
         self,
         seed: int = 0,
-        start: tuple[float, float] = (-3.0, 0.0),
+        start: tuple[float, float] = TAKEOFF_SPOT,
         position_noise: float = 0.02,
         angle_noise: float = np.radians(1.0),
     ) -> None:
