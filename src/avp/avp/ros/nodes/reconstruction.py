@@ -45,6 +45,7 @@ class Reconstruction(AvpNode):
     def __init__(self) -> None:
         super().__init__("reconstruction")
         self._settings = settings = declare(self, Settings)
+        self.get_logger().info("Loading the tracker. After an install or an update, it compiles first.")
         with interruptible():
             warm_up()  # or the first people would stall the node, in flight
         self._tracker: Tracker | None = None
