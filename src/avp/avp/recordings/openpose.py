@@ -23,11 +23,11 @@ def _indices(names: str) -> list[int]:
     return [names.split().index(name) for name in JOINT_NAMES]
 
 
-_BODY_25 = _indices(f"{_UPPER_BODY} mid_hip {_LEGS} {_FACE}")
+BODY_25 = _indices(f"{_UPPER_BODY} mid_hip {_LEGS} {_FACE}")
 _COCO_18 = _indices(f"{_UPPER_BODY} {_LEGS} {_FACE}")
 _COCO_FIRST = list(range(JOINT_COUNT))  # COCO-17, BODY_25B, HALPE-26 and COCO-WholeBody all begin so
 #: Where COCO's joints are, by the number of keypoints. BODY_25B has 25 too: see `_order_of_25`.
-_ORDERS = {17: _COCO_FIRST, 18: _COCO_18, 25: _BODY_25, 26: _COCO_FIRST, 133: _COCO_FIRST}
+_ORDERS = {17: _COCO_FIRST, 18: _COCO_18, 25: BODY_25, 26: _COCO_FIRST, 133: _COCO_FIRST}
 
 _MIN_SCORE = 0.05  # OpenPose's own threshold; other networks give a place to joints that they do not see
 _MIN_JOINTS = 3  # fewer are a fragment, not a person
@@ -61,9 +61,13 @@ def keypoint_streams(folders: Mapping[Camera, Mapping[int, Path]], fps: float) -
 
 
 def _read_detections(path: Path, orders: Mapping[int, list[int]]) -> Detections:
-    people = np.array([person[orders[len(person)]] for person in _read_people(path)]).reshape(
-        -1, JOINT_COUNT, 3
-    )
+    people = [person[orders[len(person)]] for person in _read_people(path)]
+    return to_detections(np.reshape(people, (-1, JOINT_COUNT, 3)))
+
+
+def to_detections(people: np.ndarray) -> Detections:
+    """From (N, 17, 3) x, y and score, in COCO's order."""
+    people = _marked(people)
     people = people[np.isfinite(people[..., 2]).sum(axis=1) >= _MIN_JOINTS]
     if not len(people):
         return Detections.nobody()
@@ -96,10 +100,10 @@ def _read_people(path: Path) -> list[np.ndarray]:
     return [_marked(person.reshape(-1, 3)) for person in people if person.size]
 
 
-def _marked(person: np.ndarray) -> np.ndarray:
+def _marked(joints: np.ndarray) -> np.ndarray:
     """Programs mark a missing joint with NaN, a low score or the place (0, 0)."""
-    seen = np.isfinite(person).all(axis=1) & (person[:, 2] >= _MIN_SCORE) & person[:, :2].any(axis=1)
-    return np.where(seen[:, None], person, np.nan)
+    seen = np.isfinite(joints).all(axis=-1) & (joints[..., 2] >= _MIN_SCORE) & joints[..., :2].any(axis=-1)
+    return np.where(seen[..., None], joints, np.nan)
 
 
 def _order_of_25(people: Sequence[np.ndarray]) -> list[int]:
@@ -112,7 +116,7 @@ def _order_of_25(people: Sequence[np.ndarray]) -> list[int]:
         known = distances[distances > 0]
         return float(known.mean()) if known.size else np.inf
 
-    return min(_BODY_25, _COCO_FIRST, key=face_size)
+    return min(BODY_25, _COCO_FIRST, key=face_size)
 
 
 def _check_range(people: Sequence[np.ndarray], camera: Camera, folder: Path) -> None:
