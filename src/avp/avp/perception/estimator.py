@@ -3,24 +3,23 @@
 Known people cost one pass of the keypoint network each. The detector runs only to find newcomers.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 
-from avp.errors import InputError, unknown_name
+from avp.errors import InputError
 from avp.geometry.skeleton import JOINT_COUNT
-from avp.inference.catalog import KEYPOINT_MODELS
-from avp.inference.session import candidate_devices
-from avp.perception.blazepose import BlazePose
 from avp.perception.crops import Box, Crop
 from avp.perception.detections import Detections
-from avp.perception.detector import PersonDetector
-from avp.perception.keypoints import KeypointNetwork, Pose
+from avp.perception.keypoints import Pose
 from avp.perception.masks import isolate
+from avp.perception.networks import OneStage, TwoStages, open_networks
 from avp.perception.search import SMALLEST_PERSON, SearchPlan, may_be_cut_off, newcomer_boxes, outline
 from avp.perception.view import CONVINCING_SCORE, LOWEST_MASKED_SCORE, LOWEST_SCORE, View
 
@@ -52,22 +51,41 @@ class Frame:
 class PoseEstimator:
     """Finds people in the frames of any number of cameras. The same calls give the same results.
 
+    `model` is a listed network's name, or an RTMPose or RTMO file. `detector` is a YOLOX file.
     `threads` is the number of crops worked on at once: by default, one for each core that we may use.
     """
 
-    def __init__(self, model: str = "full", device: str = "auto", threads: int | None = None) -> None:
-        if model not in KEYPOINT_MODELS:
-            raise unknown_name("model", model, KEYPOINT_MODELS)
-        candidate_devices(device)  # refuses a bad one before any download
-        self._network: KeypointNetwork = BlazePose(model, device, threads)
-        self.device = self._network.device
-        self._detector = PersonDetector(self.device, threads)
+    def __init__(
+        self,
+        model: str | Path = "full",
+        device: str = "auto",
+        threads: int | None = None,
+        detector: str | Path | None = None,
+    ) -> None:
+        networks = open_networks(model, detector, device, threads)
+        self._find_poses: Callable[[list[View], Sequence[Frame]], None]
+        if isinstance(networks, TwoStages):
+            self._network, self._detector = networks.keypoints, networks.detector
+            self._find_poses = self._follow_and_search
+        else:
+            self._find_poses = partial(self._find_at_once, networks)
+        self.device = networks.device
         self.seconds = {"detect": 0.0, "keypoints": 0.0}
         self._last_views: dict[str, View] = {}
 
     def estimate(self, frames: Sequence[Frame]) -> list[Detections]:
         """The people in each frame. Give all of an instant's frames at once, so that they share batches."""
         views = [self._open_view(frame) for frame in frames]
+        self._find_poses(views, frames)
+        with self._timed("keypoints"):
+            return [view.detections() for view in views]
+
+    def _find_at_once(self, network: OneStage, views: list[View], _: Sequence[Frame]) -> None:
+        with self._timed("keypoints"):
+            for view, poses in zip(views, network.find_poses([view.image for view in views]), strict=True):
+                view.add(poses, LOWEST_SCORE)
+
+    def _follow_and_search(self, views: list[View], frames: Sequence[Frame]) -> None:
         with self._timed("keypoints"):
             self._follow(views, [self._predicted_crops(frame) for frame in frames])
             self._recover_missing(views)
@@ -75,7 +93,6 @@ class PoseEstimator:
             newcomers = self._search([view for view in views if view.needs_search()])
         with self._timed("keypoints"):
             self._meet(newcomers)
-            return [view.detections() for view in views]
 
     def _open_view(self, frame: Frame) -> View:
         image = np.ascontiguousarray(frame.image)  # or OpenCV would copy it for each crop

@@ -16,8 +16,8 @@ class Pose:
     keypoints: np.ndarray  # (17, 2) px, all finite: hidden joints are guessed
     sigma: np.ndarray  # (17,) px
     evidence: np.ndarray  # (17,) from 0 to 1: how clearly the image shows each joint
-    score: float  # from 0 to 1: is this one real person?
-    monocular: np.ndarray  # (17, 3) m
+    score: float  # is this one real person? Each network maps its own scores to the odds that `view` expects
+    monocular: np.ndarray | None  # (17, 3) m, from a network that gives it
     crop: Crop  # the crop that would have suited this pose best
 
 
