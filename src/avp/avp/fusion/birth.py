@@ -67,7 +67,7 @@ _SIDEWAYS = math.cos(math.radians(15))
 class Births:
     """Starts tracks, and remembers the floor for them."""
 
-    def __init__(self, floor: float | None, tuning: Record) -> None:
+    def __init__(self, floor: float | None, tuning: np.ndarray) -> None:
         self._floor_given = floor is not None
         self._floor = (0.0, _UNKNOWN_FLOOR_SIGMA) if floor is None else (float(floor), _GIVEN_FLOOR_SIGMA)
         self._tuning = tuning
@@ -127,9 +127,10 @@ def _start_track(
     stamp: float,
     floor: float,
     floor_sigma: float,
-    tuning: Record,
+    tunings: np.ndarray,
 ) -> None:
     """Fill a zeroed track with a broad prior around the sighting, which `correct` then sharpens."""
+    tuning = tunings[0]
     track.stamp = track.born = stamp
     track.last_seen = track.last_triangulated = -np.inf
     store_vector(track.bearing, 0, row_of(sighting.axes, 2))

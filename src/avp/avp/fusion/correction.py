@@ -47,9 +47,10 @@ _DISAGREEMENT_RATE = 0.1  # of each instant
 
 @kernel
 def correct(
-    priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, first: int, tuning: Record
+    priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, first: int, tunings: np.ndarray
 ) -> None:
     """Write each prior from index `first` on into `tracks`, corrected by its sightings."""
+    tuning = tunings[0]
     rows = np.empty((3, STATE_SIZE))
     chosen = np.empty(len(sightings), np.int64)
     for index in range(first, len(priors)):

@@ -33,9 +33,10 @@ _SAME_PERSON = 0.2  # m between two trunks; dancers keep 0.3
 
 @kernel
 def weigh_evidence(
-    tracks: np.ndarray, views: np.ndarray, sightings: np.ndarray, camera_count: int, tuning: Record
+    tracks: np.ndarray, views: np.ndarray, sightings: np.ndarray, camera_count: int, tunings: np.ndarray
 ) -> bool:
     """Count each view for or against each track. Returns whether a confirmed track still needs its id."""
+    tuning = tunings[0]
     needs_id = False
     seen_by = np.empty(len(views), np.bool_)
     for index in range(len(tracks)):

@@ -12,7 +12,7 @@ from avp.fusion.identities import Identities
 from avp.fusion.matching import match_odds, pose_spreads, record_matches
 from avp.fusion.motion import predict
 from avp.fusion.observation import Observation
-from avp.fusion.records import Record, grown
+from avp.fusion.records import grown
 from avp.fusion.sides import vote_on_sides
 from avp.fusion.sightings import SIGHTING, UNMATCHED, VIEW, read_observation
 from avp.fusion.state import TRACK
@@ -22,7 +22,7 @@ _NO_VIEWS, _NO_SIGHTINGS = np.empty(0, VIEW), np.empty(0, SIGHTING)
 
 
 class Instant:
-    def __init__(self, stamp: float, gap: float, earlier_tracks: np.ndarray, tuning: Record) -> None:
+    def __init__(self, stamp: float, gap: float, earlier_tracks: np.ndarray, tuning: np.ndarray) -> None:
         self.stamp = stamp
         self.observations: list[Observation] = []
         self.priors = self.tracks = survivors(earlier_tracks, stamp)
@@ -58,8 +58,8 @@ class Instant:
             odds, details = match_odds(self.tracks, spreads, sightings, self._tuning)
             if appearance is not None:
                 odds += identities.appearance_odds(appearance, self.tracks)
-            pairs = linear_sum_assignment(np.fmax(odds, 0.0), maximize=True)
-            if record_matches(sightings, odds, details, *pairs, self._tuning):
+            rows, columns = linear_sum_assignment(np.fmax(odds, 0.0), maximize=True)
+            if record_matches(sightings, odds, details, rows, columns, self._tuning):
                 self.priors = births.add_newcomers(self.priors, sightings, self.stamp)
             if appearance is not None:
                 matched = sightings["track"] != UNMATCHED

@@ -39,6 +39,9 @@ _STRANGER_AREA = 12.0  # m^2 across the line of sight, in which someone new may 
 _STRANGER_SPREAD = 0.3  # m by which a stranger's joint differs from the track's, trunks aligned
 _REACH = 1.0  # m from the trunk to the middle of any part of the same person
 _GATE = 25.0  # squared deviations beyond that reach
+# A second round could not change the verdict on a pose below these odds, or above these for each joint.
+_HOPELESS = -8.0
+_PLAIN = 0.5
 _UNUSUAL = 2  # in a pair's details, after the odds of each part's swap
 _UNUSUAL_ODDS = -1.5  # that someone is not an upright adult on the floor
 
@@ -70,17 +73,19 @@ def _with_trunk(P: np.ndarray, joint: int) -> Matrix:
 
 @kernel
 def match_odds(
-    tracks: np.ndarray, spreads: np.ndarray, sightings: np.ndarray, tuning: Record
+    tracks: np.ndarray, spreads: np.ndarray, sightings: np.ndarray, tunings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """(sightings, tracks) log odds against someone new, and the details of each pair for `record_matches`."""
+    tuning = tunings[0]
     odds = np.empty((len(sightings), len(tracks)))
     details = np.zeros((len(sightings), len(tracks), 3))
-    for row in range(len(sightings)):
-        for column in range(len(tracks)):
-            track, sighting = tracks[column], sightings[row]
-            best, swaps = fit(track, spreads[column], sighting, 0.0, tuning)
+    for column in range(len(tracks)):
+        track, its_spreads = tracks[column], spreads[column]
+        for row in range(len(sightings)):
+            sighting = sightings[row]
+            best, swaps = fit(track, its_spreads, sighting, 0.0, tuning)
             if is_second_bearing(track, sighting):
-                loose, loose_swaps = fit(track, spreads[column], sighting, 1.0, tuning)
+                loose, loose_swaps = fit(track, its_spreads, sighting, 1.0, tuning)
                 if loose + _UNUSUAL_ODDS > best:
                     best, swaps = loose + _UNUSUAL_ODDS, loose_swaps
                     details[row, column, _UNUSUAL] = 1
@@ -96,13 +101,14 @@ def record_matches(
     details: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
-    tuning: Record,
+    tunings: np.ndarray,
 ) -> int:
     """Write an assignment into the sightings. Returns how many stay unmatched."""
+    tuning = tunings[0]
     unmatched = len(sightings)
     for row in range(len(sightings)):
-        for value in odds[row]:
-            sightings[row].odds = max(sightings[row].odds, value)
+        for column in range(odds.shape[1]):
+            sightings[row].odds = max(sightings[row].odds, odds[row, column])
     for pair in range(len(rows)):
         row, column = rows[pair], columns[pair]
         if odds[row, column] > 0:
@@ -170,6 +176,8 @@ def fit(
         swap_odds = bodies[1][1] - bodies[0][1], legs[1][1] - legs[0][1]
         body_swap, legs_swap, gain = _likeliest_swaps(swap_odds, tuning)
         pose_odds = bodies[0][1] + legs[0][1] + gain
+        if pose_odds < _HOPELESS or (gain == 0 and pose_odds > _PLAIN * count):
+            break
         information = add_matrix(bodies[body_swap][2], legs[legs_swap][2], 1.0)
         pull = add(bodies[body_swap][3], legs[legs_swap][3], 1.0)
 

@@ -28,8 +28,9 @@ _FLOOR_DRIFT = 0.003  # m/sqrt(s), for floors that are not quite level
 
 
 @kernel
-def predict(tracks: np.ndarray, stamp: float, tuning: Record) -> None:
+def predict(tracks: np.ndarray, stamp: float, tunings: np.ndarray) -> None:
     """Move the tracks on to `stamp`, in place."""
+    tuning = tunings[0]
     for index in range(len(tracks)):
         track = tracks[index]
         seconds = stamp - track.stamp
@@ -49,7 +50,7 @@ def predict(tracks: np.ndarray, stamp: float, tuning: Record) -> None:
             track.stamp = stamp
 
 
-@kernel
+@helper
 def advance(rows: np.ndarray, seconds: float, tuning: Record) -> None:
     """Multiply a matrix with STATE_SIZE rows by the transition matrix, in place."""
     trunk_left = math.exp(-seconds / tuning.trunk_memory)

@@ -5,7 +5,6 @@ import numpy as np
 from avp.compiled import kernel
 from avp.fusion.existence import is_believed
 from avp.fusion.face import face_joint
-from avp.fusion.records import Record
 from avp.fusion.state import FACE_COUNT, SHOULDER, VELOCITY, trunk_mean
 from avp.geometry.skeleton import JOINT_COUNT
 from avp.geometry.small_algebra import add_matrix, diagonal, matrix_at, store_matrix, store_vector, vector_at
@@ -23,9 +22,10 @@ def believed(tracks: np.ndarray, unconfirmed_since: float) -> np.ndarray:
 
 @kernel
 def describe(
-    tracks: np.ndarray, chosen: np.ndarray, tuning: Record
+    tracks: np.ndarray, chosen: np.ndarray, tunings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Ids, joints, covariances and trunk velocities of the chosen tracks, as `Skeletons` holds them."""
+    tuning = tunings[0]
     ids = np.empty(len(chosen), np.int64)
     joints = np.empty((len(chosen), JOINT_COUNT, 3))
     covariances = np.empty((len(chosen), JOINT_COUNT, 3, 3))

@@ -13,8 +13,9 @@ _VOTE_PER_METRE = 12.0  # of a nose behind that
 
 
 @kernel
-def vote_on_sides(priors: np.ndarray, tracks: np.ndarray, sightings: np.ndarray, tuning: Record) -> bool:
+def vote_on_sides(priors: np.ndarray, tracks: np.ndarray, sightings: np.ndarray, tunings: np.ndarray) -> bool:
     """Add up the sightings' votes, and mirror the priors that lose. Returns whether any did."""
+    tuning = tunings[0]
     any_mirrored = False
     for index in range(len(tracks)):
         track, prior, mirrored = tracks[index], priors[index], False

@@ -65,6 +65,7 @@ SIGHTING = np.dtype(
 _LEAN_PER_RADIAN = 0.35
 _LEVEL_LEAN = 0.06
 
+_FINEST = 1e-5  # rad; no keypoint is surer, whatever it claims
 _NO_MONOCULAR = np.zeros((0, JOINT_COUNT, 3))
 
 
@@ -127,7 +128,7 @@ def _read(
         for joint in range(JOINT_COUNT):
             x, y = normalized[person, joint, 0], normalized[person, joint, 1]
             found = math.isfinite(x + y + sigma[person, joint])
-            sighting.variance[joint] = (sigma[person, joint] / focal) ** 2 if found else np.inf
+            sighting.variance[joint] = max(sigma[person, joint] / focal, _FINEST) ** 2 if found else np.inf
             if found:
                 forward = add(forward, unit((x, y, 1.0)), 1.0)
         forward = unit(forward)

@@ -22,7 +22,7 @@ class Smoother:
     were confirmed, and leaves at their last rather than coasting on.
     """
 
-    def __init__(self, tuning: Record) -> None:
+    def __init__(self, tuning: np.ndarray) -> None:
         self._tuning = tuning
         self._frames: list[tuple[float, np.ndarray]] = []
 
@@ -58,7 +58,7 @@ class Smoother:
 
 
 @kernel
-def _smooth(filtered: np.ndarray, later: np.ndarray, tuning: Record) -> np.ndarray:
+def _smooth(filtered: np.ndarray, later: np.ndarray, tunings: np.ndarray) -> np.ndarray:
     """The tracks of one frame, given the smoothed ones of the next; less those that are never seen again."""
     tracks = filtered.copy()
     keep = np.zeros(len(tracks), np.bool_)
@@ -72,16 +72,16 @@ def _smooth(filtered: np.ndarray, later: np.ndarray, tuning: Record) -> np.ndarr
                 for part in (BODY, LEGS):
                     if future.mirrored[part] != track.mirrored[part]:
                         mirror(track, part)
-                _pull_towards(track, tracks[index : index + 1].copy(), future, tuning)
+                _pull_towards(track, tracks[index : index + 1].copy(), future, tunings)
     return tracks[keep]
 
 
 @helper
-def _pull_towards(track: Record, copy: np.ndarray, future: Record, tuning: Record) -> None:
+def _pull_towards(track: Record, copy: np.ndarray, future: Record, tunings: np.ndarray) -> None:
     n = SIZE  # the rest of the state is zero between frames
     shared = track.covariance.copy()
-    advance(shared, future.stamp - track.stamp, tuning)
-    predict(copy, future.stamp, tuning)
+    advance(shared, future.stamp - track.stamp, tunings[0])
+    predict(copy, future.stamp, tunings)
     predicted = copy[0]
     gain = np.ascontiguousarray(np.linalg.solve(predicted.covariance[:n, :n], shared[:n, :n]).T)
     step = gain @ (future.mean[:n] - predicted.mean[:n])

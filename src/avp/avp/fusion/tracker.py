@@ -30,7 +30,7 @@ class Tracker:
 
     def __init__(self, floor: float | None = None, tuning: Tuning | None = None) -> None:
         """`floor` is its height in metres, where that is known to a few centimetres."""
-        self.tuning = (tuning or Tuning()).record()
+        self.tuning = (tuning or Tuning()).packed()
         self._births = Births(floor, self.tuning)
         self._instants: deque[Instant] = deque()
         self._identities = Identities()

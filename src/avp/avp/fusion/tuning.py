@@ -55,5 +55,6 @@ class Tuning:
     legs_agreement: float = 2
     confirm_odds: float = 5.0  # the sum, over new bearings, that makes a track a person
 
-    def record(self) -> np.void:
-        return np.array([astuple(self)], dtype=[(field.name, float) for field in fields(self)])[0]
+    def packed(self) -> np.ndarray:
+        """An array of one record: Numba takes that ten times as fast as the bare record."""
+        return np.array([astuple(self)], dtype=[(field.name, float) for field in fields(self)])
