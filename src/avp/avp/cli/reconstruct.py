@@ -1,12 +1,17 @@
 """`avp reconstruct`: 3d poses from a recording."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError
+
+if TYPE_CHECKING:
+    from avp.geometry.skeleton import Skeletons
+    from avp.recordings.recording import Recording
 
 
 def reconstruct(
@@ -36,20 +41,31 @@ def reconstruct(
     policy: Annotated[
         str, Option(metavar="NAME", help="Chooses the views: greedy, max_azim or random.")
     ] = "greedy",
+    fusion: Annotated[
+        str, Option(metavar="NAME", help="filter, or a baseline: pairwise (ACTOR's), monocular (Pose-DRL's).")
+    ] = "filter",
     causal: Annotated[
         bool, Option("--causal", help="Use no later frames, as when live: do not smooth.")
     ] = False,
     seed: Annotated[
         int, Option(metavar="N", min=0, help="The same input and seed give the same result.")
     ] = 0,
-    model: Annotated[str, Option(metavar="NAME", help="Keypoint network; see `avp models`.")] = "full",
-    device: Annotated[str, Option(metavar="NAME", help="auto, tensorrt, cuda or cpu.")] = "auto",
+    model: Annotated[
+        str,
+        Option(
+            metavar="NAME|FILE",
+            help="Keypoint network: a name from `avp models`, or an RTMPose or RTMO file.",
+        ),
+    ] = "full",
+    detector: Annotated[
+        Path | None, Option(metavar="FILE", help="A YOLOX file, in place of the built-in person detector.")
+    ] = None,
+    device: Annotated[str, Option(metavar="NAME", help="auto, tensorrt, cuda, torch or cpu.")] = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Reconstruct people's 3d poses from calibrated cameras."""
     from avp.recordings import exports
     from avp.recordings.open import open_recording
-    from avp.recordings.overlay import write_overlay
 
     view_count = _view_count(views)
     names = None if cameras is None else [name.strip() for name in cameras.split(",") if name.strip()]
@@ -61,33 +77,33 @@ def reconstruct(
     from avp.pipeline import reconstruct as pipeline  # the slowest import, so after the quick refusals
 
     settings = pipeline.ReconstructSettings(
-        views=view_count, policy=policy, causal=causal, seed=seed, model=model, device=device
+        views=view_count,
+        policy=policy,
+        causal=causal,
+        seed=seed,
+        model=model,
+        device=device,
+        detector=detector,
+        fusion=fusion,
     )
     with progress("Reconstructing", recording.frame_count) as advance:
-        result = pipeline.reconstruct(recording, settings, advance)
+        # Beside an output, because the system's temporary folder may be in memory.
+        result = pipeline.reconstruct(recording, settings, advance, exports.existing_folder(outputs[0]))
 
     # Tables first: they are safe on disk if the long drawing is interrupted.
-    tables = {".npz": exports.write_npz, ".csv": exports.write_csv}
-    for path in sorted(outputs, key=lambda path: path.suffix.lower() not in tables):
-        if write := tables.get(path.suffix.lower()):
-            write(path, result.frames)
-        else:
-            with progress(f"Drawing {path.name}", len(result.frames)) as advance:
-                write_overlay(path, recording, result.frames, advance)
+    for path in sorted(outputs, key=lambda path: path.suffix.lower() == ".mp4"):
+        _write(path, recording, result.frames)
 
     people = len(exports.track_ids(result.frames))
     if not people:
-        advice = (
-            "If people are in view, check the calibration and the cameras' sync."
-            if result.views_per_frame > 1
-            else "One view a frame needs several frames of a person, close in time: see --every and --fps."
-        )
-        note(f"Warning: nobody was found. {advice}")
+        note(f"Warning: nobody was found. {_advice(result.views_per_frame, fusion)}")
     summary = {
         "frames": len(result.frames),
         "people": people,
         "cameras": [camera.name for camera in recording.cameras],
         "views_per_frame": result.views_per_frame,
+        "skipped_views": result.skipped_views,
+        "complete": result.complete,
         "device": result.device,
         "ms_per_frame": result.ms_per_frame,
         "outputs": [str(path) for path in outputs],
@@ -102,6 +118,32 @@ def reconstruct(
         f"wrote         {', '.join(map(str, outputs))}"
     )
     report(summary, text, as_json)
+    if not result.complete:
+        raise InputError(f"{source} broke off. The outputs hold its first {len(result.frames)} frames.")
+
+
+def _write(path: Path, recording: "Recording", frames: "Sequence[Skeletons]") -> None:
+    from avp.recordings import exports
+
+    try:
+        if path.suffix.lower() == ".mp4":
+            from avp.recordings.overlay import write_overlay
+
+            with progress(f"Drawing {path.name}", len(frames)) as advance:
+                write_overlay(path, recording, frames, advance)
+        else:
+            with progress(f"Writing {path.name}", None):
+                (exports.write_npz if path.suffix.lower() == ".npz" else exports.write_csv)(path, frames)
+    except OSError as error:  # that of a full disk names no file
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _advice(views_per_frame: float, fusion: str) -> str:
+    if views_per_frame > 1:
+        return "If people are in view, check the calibration and the cameras' sync."
+    if fusion == "pairwise":
+        return "The pairwise fusion needs two views of the same instant."
+    return "One view a frame needs several frames of a person, close in time: see --every and --fps."
 
 
 def _view_count(views: str) -> int | None:

@@ -1,35 +1,45 @@
 """3d poses from a recording."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from time import perf_counter
+from pathlib import Path
 
 import numpy as np
 
 from avp.errors import InputError
 from avp.fusion.feedback import predicted_keypoints
 from avp.fusion.observation import Observation
+from avp.fusion.papers.methods import fusion_by_name
 from avp.fusion.smoother import Smoother
 from avp.fusion.tracker import Tracker
+from avp.fusion.warm_up import warm_up as warm_up_filter
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
 from avp.perception.estimator import Frame, PoseEstimator
-from avp.recordings.recording import Instant, Recording
+from avp.recordings.recording import Content, Instant, Recording
+from avp.recordings.spool import Spool
+from avp.stopwatch import Stopwatch
 from avp.viewpoint.policies import rig_policy
+from avp.viewpoint.warm_up import warm_up as warm_up_policies
+
+_log = logging.getLogger(__name__)
 
 STAGES = ("read", "detect", "keypoints", "fusion", "policy")
+_NAMED_SKIPS = 5  # unreadable views that get a warning each; a lost disk would give thousands
 
 
 @dataclass(frozen=True)
 class ReconstructSettings:
     views: int | None = None  # looked at in each frame; None for all
     policy: str = "greedy"  # chooses them
-    causal: bool = False  # use no later frames, as when live
+    causal: bool = False  # use no later frames, as when live; the papers' fusion never does
     seed: int = 0
     model: str = "full"
     device: str = "auto"
+    detector: Path | None = None  # in place of the built-in one
+    fusion: str = "filter"
 
     def __post_init__(self) -> None:
         if self.views is not None and self.views < 1:
@@ -41,40 +51,35 @@ class Reconstruction:
     frames: Sequence[Skeletons]  # one for each instant
     views_per_frame: float
     device: str  # that ran the networks; "none" for keypoint input
-    ms_per_frame: dict[str, float]  # by stage
+    ms_per_frame: dict[str, float]  # by stage, without start-up
+    skipped_views: int  # that could not be read
+    complete: bool  # false if the recording broke off, and `frames` ends there
 
 
 def reconstruct(
-    recording: Recording, settings: ReconstructSettings, on_frame: Callable[[], None] | None = None
+    recording: Recording,
+    settings: ReconstructSettings,
+    on_frame: Callable[[], None] | None = None,
+    spool_folder: Path | None = None,
 ) -> Reconstruction:
+    """The frames are kept on disk, in a nameless file in `spool_folder` or the system's temporary folder."""
+    frames = Spool(spool_folder)
     loop = _Loop(settings, recording.has_images)
-    smoother = None if settings.causal else Smoother(loop.tracker.tuning)
-    frames: list[Skeletons] = []
-    instants = recording.instants()
-    while True:
-        with loop.timing("read"):
-            instant = next(instants, None)
-        if instant is None:
-            break
-        loop.step(instant)
-        with loop.timing("fusion"):
-            if smoother:
-                frames += smoother.add(instant.stamp, loop.tracker.tracks)
-            else:
-                frames.append(loop.tracker.skeletons())
+    for instant in loop.instants(recording):
+        frames.extend(loop.step(instant))
         if on_frame:
             on_frame()
-    if smoother:
-        with loop.timing("fusion"):
-            frames += smoother.finish()
+    frames.extend(loop.finish())
 
     count = max(len(frames), 1)
-    seconds = loop.seconds | (loop.estimator.seconds if loop.estimator else {})
+    seconds = loop.timing.seconds | (loop.estimator.seconds if loop.estimator else {})
     return Reconstruction(
         frames,
         views_per_frame=loop.views / count,
         device=loop.estimator.device if loop.estimator else "none",
         ms_per_frame={stage: 1000 * seconds[stage] / count for stage in STAGES},
+        skipped_views=loop.skipped_views,
+        complete=loop.complete,
     )
 
 
@@ -84,36 +89,68 @@ class _Loop:
     def __init__(self, settings: ReconstructSettings, has_images: bool) -> None:
         self._views_wanted = settings.views
         self._policy = rig_policy(settings.policy, settings.seed)
-        self.estimator = PoseEstimator(settings.model, settings.device) if has_images else None
-        self.tracker = Tracker()
-        self.seconds = dict.fromkeys(STAGES, 0.0)
-        self.views = 0
+        self._fusion = fusion_by_name(settings.fusion)
+        self.estimator = (
+            PoseEstimator(settings.model, settings.device, detector=settings.detector) if has_images else None
+        )
+        self._smoother: Smoother | None = None
+        # Compiled code is loaded now, or the first frame's times would include that.
+        if isinstance(self._fusion, Tracker):
+            self._smoother = None if settings.causal else Smoother(self._fusion.tuning)
+            warm_up_filter(smoother=not settings.causal)
+        if settings.views:
+            warm_up_policies()
+        self.timing = Stopwatch(*STAGES)
+        self.views = self.skipped_views = 0
+        self.complete = True
 
-    def step(self, instant: Instant) -> None:
+    def instants(self, recording: Recording) -> Iterator[Instant]:
+        """As far as the recording can be read, so that a fault late in it does not cost the rest."""
+        instants, instant = recording.instants(), None
+        while True:
+            try:
+                with self.timing("read"):
+                    instant = next(instants)
+            except StopIteration:
+                return
+            except (InputError, OSError) as error:
+                if instant is None:
+                    raise
+                _log.warning("Stopping after %.2f s. %s", instant.stamp, error)
+                self.complete = False
+                return
+            yield instant
+
+    def step(self, instant: Instant) -> list[Skeletons]:
+        """The frames that are final now. The smoother holds some back."""
         if self._views_wanted is None or self._views_wanted >= len(instant.cameras):
             self._look(instant, instant.cameras)
-            return
-        taken: list[int] = []
-        for _ in range(self._views_wanted):
-            with self.timing("policy"):
-                people = self.tracker.skeletons(instant.stamp, unconfirmed=True)
-                taken.append(self._policy.choose(people, instant.cameras, taken))
-            self._look(instant, [instant.cameras[taken[-1]]])
+        else:
+            taken: list[int] = []
+            for _ in range(self._views_wanted):
+                with self.timing("policy"):
+                    people = self._fusion.skeletons(instant.stamp, unconfirmed=True)
+                    taken.append(self._policy.choose(people, instant.cameras, taken))
+                self._look(instant, [instant.cameras[taken[-1]]])
+        with self.timing("fusion"):
+            if self._smoother and isinstance(self._fusion, Tracker):
+                return self._smoother.add(instant.stamp, self._fusion.tracks)
+            return [self._fusion.skeletons(instant.stamp)]
 
-    @contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
-        start = perf_counter()
-        yield
-        self.seconds[stage] += perf_counter() - start
+    def finish(self) -> list[Skeletons]:
+        if self.skipped_views > _NAMED_SKIPS:
+            _log.warning("Skipped %d unreadable views in all.", self.skipped_views)
+        with self.timing("fusion"):
+            return self._smoother.finish() if self._smoother else []
 
     def _look(self, instant: Instant, cameras: Sequence[Camera]) -> None:
-        self.views += len(cameras)
         with self.timing("read"):
-            contents = [instant.read(camera.name) for camera in cameras]
-        found = [content for content in contents if isinstance(content, Detections)]
-        if self.estimator:
+            contents = dict(self._readable(instant, cameras))
+        self.views += len(contents)
+        found = [content for content in contents.values() if isinstance(content, Detections)]
+        if self.estimator and contents:
             with self.timing("fusion"):
-                people = self.tracker.skeletons()
+                people = self._fusion.skeletons()
                 frames = [
                     Frame(
                         camera.name,
@@ -121,10 +158,19 @@ class _Loop:
                         np.asarray(image),
                         predicted_keypoints(people, camera, instant.stamp),
                     )
-                    for camera, image in zip(cameras, contents, strict=True)
+                    for camera, image in contents.items()
                 ]
             found = self.estimator.estimate(frames)
         with self.timing("fusion"):
-            self.tracker.update(
-                [Observation(instant.stamp, *view) for view in zip(cameras, found, strict=True)]
+            self._fusion.update(
+                [Observation(instant.stamp, *view) for view in zip(contents, found, strict=True)]
             )
+
+    def _readable(self, instant: Instant, cameras: Sequence[Camera]) -> Iterator[tuple[Camera, Content]]:
+        for camera in cameras:
+            try:
+                yield camera, instant.read(camera.name)
+            except (InputError, OSError) as error:
+                self.skipped_views += 1
+                if self.skipped_views <= _NAMED_SKIPS:
+                    _log.warning("Skipping %s at %.2f s. %s", camera.name, instant.stamp, error)

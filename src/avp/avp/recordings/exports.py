@@ -4,7 +4,8 @@ import csv
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -32,11 +33,16 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
             f"Cannot write {path}: avp did not draw that video, so it may be footage. "
             "Choose another name, or remove it."
         )
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    folder = existing_folder(path)
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {folder}: {error.strerror}.") from error
+
+
+def existing_folder(path: Path) -> Path:
+    """The nearest folder above an output that exists already."""
+    return next(parent for parent in path.absolute().parents if parent.exists())
 
 
 def track_ids(frames: Sequence[Skeletons]) -> np.ndarray:
@@ -47,7 +53,7 @@ def write_npz(path: Path, frames: Sequence[Skeletons]) -> None:
     """A row for each frame and a column for each track, NaN where absent."""
     ids = track_ids(frames)
     small = {
-        "stamps": np.array([frame.stamp for frame in frames], dtype=float),
+        "stamps": np.fromiter((frame.stamp for frame in frames), float),
         "track_ids": ids,
         "joint_names": np.array(JOINT_NAMES),
         "format_version": np.array(FORMAT_VERSION),
@@ -71,24 +77,34 @@ def write_npz(path: Path, frames: Sequence[Skeletons]) -> None:
 
 
 def read_npz(path: Path) -> list[Skeletons]:
-    """What `write_npz` wrote. The file holds no velocities: they are zero."""
-    problem = f"Cannot read the result {path}"
+    """What `write_npz` wrote, in the memory of the people present alone. Velocities are not kept: zero."""
+    frames = []
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             if (version := archive["format_version"].tolist()) != FORMAT_VERSION:
                 raise InputError(f"its format_version is {version}, and this avp reads {FORMAT_VERSION}.")
-            stamps, ids, joints, covariance = (archive[key] for key in ("stamps", "track_ids", *_PER_TRACK))
+            stamps, ids = archive["stamps"].ravel(), archive["track_ids"].ravel()
+            tables = [_rows(archive.zip, key, len(stamps), len(ids)) for key in _PER_TRACK]
+            for stamp, joints, covariance in zip(stamps.tolist(), *tables, strict=True):
+                here = np.isfinite(joints).any(axis=(1, 2))
+                velocity = np.zeros((here.sum(), 3))
+                frames.append(Skeletons(float(stamp), ids[here], joints[here], covariance[here], velocity))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{problem}: {error}") from error
-    if joints.shape != (*stamps.shape, *ids.shape, JOINT_COUNT, 3) or covariance.shape != (*joints.shape, 3):
-        raise InputError(f"{problem}: the shapes of its arrays disagree.")
-    present = np.isfinite(joints).any(axis=(2, 3))
-    return [
-        Skeletons(
-            float(stamp), ids[here], joints[row, here], covariance[row, here], np.zeros((here.sum(), 3))
-        )
-        for row, (stamp, here) in enumerate(zip(stamps, present, strict=True))
-    ]
+        raise InputError(f"Cannot read the result {path}: {error}") from error
+    return frames
+
+
+def _rows(archive: zipfile.ZipFile, key: str, frames: int, tracks: int) -> Iterator[np.ndarray]:
+    row_shape = (tracks, *_PER_TRACK[key])
+    with archive.open(f"{key}.npy") as file:
+        np.lib.format.read_magic(file)
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
+        if shape != (frames, *row_shape):
+            raise InputError("the shapes of its arrays disagree.")
+        if fortran_order or dtype.kind != "f":
+            raise InputError(f"its {key} must be floats in C order.")
+        for _ in range(frames):
+            yield np.frombuffer(file.read(prod(row_shape) * dtype.itemsize), dtype).reshape(row_shape)
 
 
 def write_csv(path: Path, frames: Sequence[Skeletons]) -> None:

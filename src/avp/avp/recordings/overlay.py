@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons, pelvis
 from avp.perception.detections import Detections
 from avp.recordings import drawing
 from avp.recordings.drawing import BACKGROUND, MUTED, PANEL, TEXT
-from avp.recordings.recording import Content, Recording
+from avp.recordings.recording import Content, Instant, Recording
 from avp.recordings.scene_view import SceneView, Stage
 from avp.recordings.video_writer import video_writer
 
@@ -37,15 +38,21 @@ class View:
 def write_overlay(
     path: Path, recording: Recording, frames: Sequence[Skeletons], on_frame: Callable[[], None] = lambda: None
 ) -> None:
-    """Read the recording again, and draw `frames`, one for each instant, on it."""
+    """Read the recording again, and draw `frames`, one for each instant from the first, on it."""
     stage = Stage.around(np.array([camera.position for camera in recording.cameras]), frames)
     with OverlayVideo(path, recording.fps, stage) as video:
-        for instant, skeletons in zip(recording.instants(), frames, strict=True):
-            contents = {camera.name: instant.read(camera.name) for camera in instant.cameras}
-            views = [View(camera, contents.get(camera.name)) for camera in recording.cameras]
+        for skeletons, instant in zip(frames, recording.instants(), strict=False):  # it may break off there
+            views = [_view_of(camera, instant) for camera in recording.cameras]
             people = "1 person" if len(skeletons) == 1 else f"{len(skeletons)} people"
             video.write(views, skeletons, f"{instant.stamp:.2f} s    {people}")
             on_frame()
+
+
+def _view_of(camera: Camera, instant: Instant) -> View:
+    if any(other.name == camera.name for other in instant.cameras):
+        with suppress(InputError, OSError):  # the reconstruction has warned of those that it used
+            return View(camera, instant.read(camera.name))
+    return View(camera, None)
 
 
 class OverlayVideo:

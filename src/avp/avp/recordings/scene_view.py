@@ -22,6 +22,7 @@ _HEAD_RADIUS = 0.1  # m
 _LIMB_WIDTH = 0.035  # m
 _FRUSTUM_DEPTH = 0.3  # m
 _NAMED_CAMERAS = 12  # more names than this hide the scene
+_SAMPLED_FRAMES = 2000  # at most, to find where people go; a long result need not fit in memory
 _GRID: Colour = (88, 100, 120)
 _FRUSTUM: Colour = (170, 184, 204)
 _TRAIL: Colour = (120, 200, 190)
@@ -41,7 +42,8 @@ class Stage:
         cls, camera_positions: np.ndarray, frames: Sequence[Skeletons], floor: float | None = None
     ) -> Stage:
         """Frame the people and the (N, 3) camera positions. By default the floor is under their ankles."""
-        people = np.concatenate([np.zeros((0, JOINT_COUNT, 3)), *(frame.joints for frame in frames)])
+        sample = range(0, len(frames), len(frames) // _SAMPLED_FRAMES + 1)
+        people = np.concatenate([np.zeros((0, JOINT_COUNT, 3)), *(frames[row].joints for row in sample)])
         people = people[np.isfinite(people).all(axis=(1, 2))]
         if floor is None:
             ankles = people[:, ANKLES, 2].min(axis=1)
