@@ -10,7 +10,7 @@ from avp.geometry.skeleton import ANKLES, JOINT, LIMBS, pelvis
 from avp.sim.body import Body
 from avp.sim.motion import open_motion
 from avp.sim.room import CLEAR_HALF_WIDTH, TAKEOFF_SPOT
-from avp.sim.routes import ACT, PERSONAL_SPACE, TICK, TOP_SPEED, homes, plan_routes
+from avp.sim.routes import ACT, PERSONAL_SPACE, TICK, TOP_SPEED, Stage, homes, plan_routes
 
 STEP = 1 / 25
 RIGID = np.array([*LIMBS, (5, 6), (11, 12), (0, 1), (0, 4), (3, 4)]).T
@@ -45,8 +45,9 @@ def test_any_instant_has_the_bodies_own_bones_inside_the_furniture(seed, people,
 @settings(max_examples=10)
 @given(seeds, st.integers(2, 10))
 def test_routes_keep_apart_and_to_the_speed_limit_and_end_at_home(seed, people):
-    starts = homes(people, seed)
-    positions = plan_routes(starts, np.random.default_rng(seed)).positions
+    stage = Stage.for_flight(people)
+    starts = homes(people, seed, stage)
+    positions = plan_routes(starts, np.random.default_rng(seed), stage).positions
     first, second = np.triu_indices(people, 1)
     assert np.linalg.norm(positions[first] - positions[second], axis=-1).min() >= PERSONAL_SPACE
     assert 0.5 < np.linalg.norm(np.diff(positions, axis=1), axis=-1).max() / TICK <= TOP_SPEED

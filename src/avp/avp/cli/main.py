@@ -11,6 +11,7 @@ from avp.cli.launch import launch
 from avp.cli.models import models
 from avp.cli.output import explaining_errors
 from avp.cli.reconstruct import reconstruct
+from avp.cli.simulate import simulate
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,6 +29,7 @@ def avp() -> None:
 
 for command in (reconstruct, launch, demo, models, doctor):
     app.command()(explaining_errors(command))
+app.add_typer(simulate, name="simulate")
 
 
 def main() -> None:

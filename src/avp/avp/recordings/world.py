@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 #: For each axis that may point up in a file, the rotation that takes it to +z.
-_TO_Z_UP = {
+TO_Z_UP = {
     "+z": np.eye(3),
     "-z": np.diag([1.0, -1.0, -1.0]),
     "+y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
@@ -33,11 +33,11 @@ def to_world(rig: Sequence[Camera], path: Path, units: str | None, up: str | Non
     """Convert a file's cameras. Unstated `units` are metres if credible; unstated `up` is inferred."""
     if units is not None and units not in _METRES:
         raise unknown_name(f"units in {path}:", units, _METRES)
-    if up is not None and up not in _TO_Z_UP:
-        raise unknown_name(f"up axis in {path}:", up, _TO_Z_UP)
+    if up is not None and up not in TO_Z_UP:
+        raise unknown_name(f"up axis in {path}:", up, TO_Z_UP)
     scale = _METRES[units or "m"]
     _check_size(scale * np.array([camera.position for camera in rig]), path, stated=units is not None)
-    turn = _TO_Z_UP[up or _infer_up(rig, path)]
+    turn = TO_Z_UP[up or _infer_up(rig, path)]
     return [
         replace(camera, T_world_camera=rigid(turn @ camera.rotation, scale * turn @ camera.position))
         for camera in rig
@@ -62,8 +62,8 @@ def _check_size(positions: np.ndarray, path: Path, stated: bool) -> None:
 def _infer_up(rig: Sequence[Camera], path: Path) -> str:
     """+z, unless the cameras agree on another axis."""
     _, down, forward = np.mean([camera.rotation for camera in rig], axis=0).T
-    up = max(_TO_Z_UP, key=lambda name: -down @ _TO_Z_UP[name][2])
-    axis = _TO_Z_UP[up][2]
+    up = max(TO_Z_UP, key=lambda name: -down @ TO_Z_UP[name][2])
+    axis = TO_Z_UP[up][2]
     if up == "+z" or -down @ axis < _UPRIGHT or forward @ axis > _LOOKING_UP:
         return "+z"
     _log.warning(

@@ -78,12 +78,8 @@ def _plain(name: str) -> str:
     return re.sub(r"^.*:|^mixamorig|^bip\d+|[\W_]", "", name.lower())
 
 
-class CapturedMotion:
-    """A clip, played forwards and backwards in turn so that nobody ever jumps.
-
-    It is set down on the floor and centred in the room, then pushed back if anyone starts near the take-off
-    spot.
-    """
+class Clip:
+    """Captured people, set down on the floor."""
 
     def __init__(self, joints: np.ndarray, fps: float) -> None:
         """`joints` is (frames, people, 17, 3), in metres with z up."""
@@ -96,12 +92,31 @@ class CapturedMotion:
         rest = human_mesh().joints.mean(axis=0)
         ankle_height = rest[ANKLES, 2].mean() * np.median(limb_length(joints)) / limb_length(rest)
         floor = np.percentile(joints[..., ANKLES, 2].min(axis=-1), _PLANTED) - ankle_height
+        self.joints = joints - [0.0, 0.0, floor]
+        self.fps = fps
+
+
+def played(frames: np.ndarray, position: np.ndarray | float) -> np.ndarray:
+    """`frames` at fractional positions, which run forwards and backwards in turn so that nobody jumps."""
+    last = len(frames) - 1
+    position = np.clip(last - np.abs(position % max(2 * last, 1) - last), 0, last)
+    before = position.astype(int)
+    start, end = frames[before], frames[np.minimum(before + 1, last)]
+    share = np.reshape(position - before, position.shape + (1,) * (frames.ndim - 1))
+    return start + share * (end - start)
+
+
+class CapturedMotion:
+    """One clip, centred in the room, then pushed back if anyone starts near the take-off spot."""
+
+    def __init__(self, joints: np.ndarray, fps: float) -> None:
+        joints = Clip(joints, fps).joints
         places = pelvis(joints)[..., :2]
         middle = (places.min(axis=(0, 1)) + places.max(axis=(0, 1))) / 2
         x, y = (places[0] - middle - TAKEOFF_SPOT).T
         too_near = np.abs(y) < TAKEOFF_CLEARANCE
         push = np.max(np.sqrt(TAKEOFF_CLEARANCE**2 - y[too_near] ** 2) - x[too_near], initial=0.0)
-        self._joints = joints - [middle[0] - push, middle[1], floor]
+        self._joints = joints - [middle[0] - push, middle[1], 0.0]
         self._fps = fps
         if (reach := np.abs(self._joints[..., :2]).max()) > CLEAR_HALF_WIDTH:
             logging.getLogger(__name__).warning(
@@ -114,8 +129,4 @@ class CapturedMotion:
         return Skeletons.exact(time, self._pose(time), velocity)
 
     def _pose(self, time: float) -> np.ndarray:
-        last = len(self._joints) - 1
-        position = last - abs(time * self._fps % max(2 * last, 1) - last) if last else 0.0
-        before = int(position)
-        start, end = self._joints[before], self._joints[min(before + 1, last)]
-        return start + (position - before) * (end - start)
+        return played(self._joints, time * self._fps)

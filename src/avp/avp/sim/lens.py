@@ -8,6 +8,7 @@ from avp.geometry.camera import Intrinsics
 _WIDEST = np.tan(np.radians(75))  # a flat image cannot hold much more; beyond it a fisheye's pixels are black
 _MOST_OVERSIZE = 2.0  # the pinhole image's sides, as a multiple of the camera's
 _SOFTNESS = 0.55  # px of Gaussian blur, which also hides the steps in edges
+_CHECK_STEP = 4  # px between those checked for folds; checking all takes half a second a lens
 _NOISE_SHIFTS = 2**16  # different noise images, cut from one strip
 
 
@@ -23,10 +24,10 @@ class Lens:
             float
         )
         plane = intrinsics.normalize(pixels)
-        # Where a calibration folds over, no ray leads to the pixel, and undistortion returns a wrong one.
-        returned = intrinsics.project(np.dstack([plane, np.ones(plane.shape[:2])]))
-        seen = (np.abs(returned - pixels) < 0.1).all(axis=-1) & (np.abs(plane) < _WIDEST).all(axis=-1)
-        low, high = plane[seen].min(axis=0, initial=0.0), plane[seen].max(axis=0, initial=0.0)
+        x, y = plane[..., 0], plane[..., 1]
+        seen = _has_ray(intrinsics, pixels, plane) & (np.abs(x) < _WIDEST) & (np.abs(y) < _WIDEST)
+        within = np.stack([x[seen], y[seen]])
+        low, high = within.min(axis=1, initial=0.0), within.max(axis=1, initial=0.0)
         largest = _MOST_OVERSIZE * np.array([intrinsics.width, intrinsics.height])
         focal = np.minimum(intrinsics.focal, largest / np.maximum(high - low, 1e-6))
         centre = 1 - low * focal
@@ -40,6 +41,16 @@ class Lens:
         if self._maps is not None:
             image = cv2.remap(image, *self._maps, cv2.INTER_LINEAR)
         return cv2.GaussianBlur(image, (3, 3), _SOFTNESS)
+
+
+def _has_ray(intrinsics: Intrinsics, pixels: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    """False where a calibration folds over: no ray leads to the pixel, and undistortion gives a wrong one."""
+    height, width, _ = pixels.shape
+    grid = np.ix_(*(np.linspace(0, side - 1, side // _CHECK_STEP + 2, dtype=int) for side in (height, width)))
+    returned = intrinsics.project(np.insert(plane[grid], 2, 1.0, axis=-1))
+    agrees = (np.abs(returned - pixels[grid]) < 0.1).all(axis=-1).astype(np.uint8)
+    clear = cv2.erode(agrees, np.ones((3, 3), np.uint8))
+    return cv2.resize(clear, (width, height), interpolation=cv2.INTER_NEAREST).astype(bool)
 
 
 class SensorNoise:

@@ -12,7 +12,7 @@ from avp.sim.body import Body
 from avp.sim.bvh import read_bvh
 from avp.sim.captured import CapturedMotion
 from avp.sim.gait import Gait
-from avp.sim.routes import ACT, homes, plan_routes
+from avp.sim.routes import ACT, Stage, homes, plan_routes
 from avp.sim.script import Script, write_script
 
 MOST_PEOPLE = 10
@@ -24,12 +24,16 @@ class Motion(Protocol):
         """The people, with ids from 1, on a floor at z = 0, `time` seconds from the start."""
 
 
-def open_motion(name: str = "builtin", people: int = 2, seed: int = 0) -> Motion:
-    """`still`, `builtin`, or the path of a BVH file, which holds one person whatever `people` says."""
+def check_cast(people: int, seed: int) -> None:
     if not 0 <= people <= MOST_PEOPLE:
         raise InputError(f"The room holds 0 to {MOST_PEOPLE} people, not {people}.")
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
+
+
+def open_motion(name: str = "builtin", people: int = 2, seed: int = 0) -> Motion:
+    """`still`, `builtin`, or the path of a BVH file, which holds one person whatever `people` says."""
+    check_cast(people, seed)
     if name == "builtin":
         return BuiltinMotion(people, seed)
     if name == "still":
@@ -51,12 +55,17 @@ class StillMotion:
 class BuiltinMotion:
     """People who walk about the middle of the room, turn, gesture, crouch and talk, for ever."""
 
-    def __init__(self, people: int, seed: int) -> None:
+    def __init__(self, people: int, seed: int, stage: Stage | None = None) -> None:
         self._seed = seed
-        self._homes = homes(people, seed)
+        self._stage = stage or Stage.for_flight(people)
+        self._homes = homes(people, seed, self._stage)
         phases = np.random.default_rng(seed).random(people)
         self._gaits = [Gait(Body.draw(seed, index + 1).joints, phase) for index, phase in enumerate(phases)]
         self._scripts = lru_cache(maxsize=2)(self._write_scripts)
+
+    def __reduce__(self) -> tuple[type, tuple[int, int, Stage]]:
+        """Another process builds its own, since the cache cannot be sent."""
+        return BuiltinMotion, (len(self._homes), self._seed, self._stage)
 
     def at(self, time: float) -> Skeletons:
         act, into_act = divmod(max(time, 0.0), ACT)
@@ -68,5 +77,5 @@ class BuiltinMotion:
 
     def _write_scripts(self, act: int) -> list[Script]:
         random = np.random.default_rng([self._seed, act, len(self._homes)])
-        routes = plan_routes(self._homes, random)
+        routes = plan_routes(self._homes, random, self._stage)
         return [write_script(routes, person, random) for person in range(len(self._homes))]

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 LARGEST_SIDE = 4096  # px
 _NEAR, _FAR = 0.05, 40.0  # m
-_KEPT = 40  # lenses, and people, that stay prepared: a dome's cameras, with some to spare
+_KEPT = 100  # lenses, and people, that stay prepared: the largest dome's cameras
 
 
 def open_context() -> moderngl.Context:
@@ -51,15 +51,18 @@ def open_context() -> moderngl.Context:
 class Renderer:
     """Draws people in the room. The seed and each person's id settle their looks.
 
-    `noise` is the sensor's standard deviation, in grey levels. Close it, or use it in a `with` block.
+    `noise` is the sensor's standard deviation, in grey levels. `room_scale` enlarges the room and its
+    furniture. Close it, or use it in a `with` block.
     """
 
-    def __init__(self, seed: int = 0, noise: float = 2.0) -> None:
+    def __init__(self, seed: int = 0, noise: float = 2.0, room_scale: float = 1.0) -> None:
         self._seed = seed
+        self._room_scale = room_scale
         self._noise = SensorNoise(noise)
         self._thread = threading.get_ident()
         self._lens = lru_cache(_KEPT)(Lens)
         self._person = lru_cache(_KEPT)(self._prepare_person)
+        self._posed = lru_cache(_KEPT)(self._pose_person)  # every camera of an instant needs the same
         self._gl = open_context()
         self._target: moderngl.Framebuffer | None = None
         self._programs: dict[str, Any] = {
@@ -85,12 +88,14 @@ class Renderer:
             raise InputError(f"The simulator renders at most {LARGEST_SIDE} pixels a side.")
         lens = self._lens(camera.intrinsics)
         size = lens.pinhole.width, lens.pinhole.height
-        clip_from_world = _projection(lens.pinhole) @ invert(camera.T_world_camera)
+        clip_from_world = _projection(lens.pinhole, _FAR * self._room_scale) @ invert(camera.T_world_camera)
+        clip_from_room = clip_from_world * [*[self._room_scale] * 3, 1]
         pixels = np.empty((size[1], size[0], 4), np.uint8)
         with self._gl:
             target = self._target_for(*size)
-            for program in self._programs.values():
-                program["clip_from_world"].write(clip_from_world.T.astype(np.float32).tobytes())
+            for name, program in self._programs.items():
+                matrix = clip_from_room if name in ("surface", "furniture") else clip_from_world
+                program["clip_from_world"].write(matrix.T.astype(np.float32).tobytes())
             self._draw(people)
             target.read_into(pixels, viewport=(0, 0, *size), components=4)  # RGB would take a slow path
         image = lens.apply(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
@@ -110,10 +115,10 @@ class Renderer:
             self._shadows.render(gl.TRIANGLE_STRIP, vertices=4, instances=4)
         gl.enable_only(gl.DEPTH_TEST | gl.CULL_FACE)
         for person_id, joints in zip(people.ids, people.joints, strict=True):
-            rig, paint = self._person(int(person_id))
+            _, paint = self._person(int(person_id))
             for name, value in paint.items():
                 self._programs["person"][name].value = value
-            self._skin_buffer.write(rig.pose(joints))
+            self._skin_buffer.write(self._posed(int(person_id), joints.astype(float).tobytes()))
             self._skin.render()
         self._furniture.render()
 
@@ -178,14 +183,18 @@ class Renderer:
         }
         return Rig(body), paint
 
+    def _pose_person(self, person_id: int, joints: bytes) -> np.ndarray:
+        rig, _ = self._person(person_id)
+        return rig.pose(np.frombuffer(joints).reshape(-1, 3))
 
-def _projection(pinhole: Intrinsics) -> np.ndarray:
+
+def _projection(pinhole: Intrinsics, far: float) -> np.ndarray:
     """Optical axes to clip space, such that the first row read back is the image's top row."""
     size = np.array([pinhole.width, pinhole.height])
     projection = np.zeros((4, 4))
     projection[[0, 1], [0, 1]] = 2 * pinhole.K.diagonal()[:2] / size
     projection[:2, 2] = (2 * pinhole.K[:2, 2] + 1) / size - 1
-    projection[2, 2:] = (_FAR + _NEAR) / (_FAR - _NEAR), -2 * _FAR * _NEAR / (_FAR - _NEAR)
+    projection[2, 2:] = (far + _NEAR) / (far - _NEAR), -2 * far * _NEAR / (far - _NEAR)
     projection[3, 2] = 1
     return projection
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from avp.errors import InputError
 from avp.sim.room import TAKEOFF_SPOT
 
 ACT = 100.0  # s
@@ -23,6 +24,8 @@ _TAKEOFF_TICKS = round(15.0 / TICK)  # the spot stays clear until a drone has ha
 _SPEED_UP = 0.9  # s from standing to walking speed
 _SHORTEST_WALK = 1.2  # m
 _TRIES = 12  # walks drawn before a hemmed-in person waits instead
+_PLACES_DRAWN = 2000  # before a crowd that has left no gap starts afresh
+_FRESH_STARTS = 20
 _MEETING_SHARE = 0.3  # of walks head for another person
 _AT_EASE = round(2.0 / TICK)  # ticks of standing at both ends of a half act, to turn round in
 
@@ -35,24 +38,37 @@ class Routes:
     walking: np.ndarray  # (people, ticks) bool
 
 
-def stage_radius(people: int) -> float:
-    """How far people go from the middle of the room: a crowd needs more."""
-    return 1.8 + 0.1 * people
+@dataclass(frozen=True)
+class Stage:
+    """The disc, around the middle of the room, on which people walk."""
+
+    radius: float  # m
+    takeoff_clearance: float = 0.0  # m
+
+    @staticmethod
+    def for_flight(people: int) -> "Stage":
+        """A crowd needs more room."""
+        return Stage(1.8 + 0.1 * people, TAKEOFF_CLEARANCE)
 
 
-def homes(people: int, seed: int) -> np.ndarray:
+def homes(people: int, seed: int, stage: Stage) -> np.ndarray:
     """(people, 2) places to start from, apart from each other and from the take-off spot."""
     random = np.random.default_rng(seed)
-    places = np.zeros((0, 2))
-    while len(places) < people:  # the stage holds half as many again as its crowd, so this ends soon
-        place = _anywhere(random, stage_radius(people))
-        apart = (np.linalg.norm(places - place, axis=-1) >= PERSONAL_SPACE).all()
-        if apart and np.linalg.norm(place - TAKEOFF_SPOT) >= TAKEOFF_CLEARANCE:
-            places = np.vstack([places, place])
-    return places
+    for _ in range(_FRESH_STARTS):
+        places = np.zeros((0, 2))
+        for _ in range(_PLACES_DRAWN):
+            if len(places) == people:
+                return places
+            place = anywhere(random, stage.radius)
+            apart = (np.linalg.norm(places - place, axis=-1) >= PERSONAL_SPACE).all()
+            if apart and np.linalg.norm(place - TAKEOFF_SPOT) >= stage.takeoff_clearance:
+                places = np.vstack([places, place])
+    raise InputError(
+        f"{people} people do not fit {PERSONAL_SPACE:g} m apart on a stage {2 * stage.radius:.1f} m across."
+    )
 
 
-def plan_routes(starts: np.ndarray, random: np.random.Generator) -> Routes:
+def plan_routes(starts: np.ndarray, random: np.random.Generator, stage: Stage) -> Routes:
     """Whoever is free first plans next, around all that the others have planned so far."""
     positions = np.repeat(starts[:, None], _HALF, axis=1)
     walking = np.zeros(positions.shape[:2], bool)
@@ -62,11 +78,11 @@ def plan_routes(starts: np.ndarray, random: np.random.Generator) -> Routes:
         tick = free_at[person]
         others = np.delete(positions, person, axis=0)[:, tick:]
         for _ in range(_TRIES):
-            walk = _draw_walk(positions[person, tick], others[:, -1], random)
+            walk = _draw_walk(positions[person, tick], others[:, -1], random, stage.radius)
             end = tick + len(walk)
             if len(walk) and end <= _HALF - _AT_EASE:
                 route = np.pad(walk, [(0, _HALF - end), (0, 0)], mode="edge")
-                if _is_clear(route, others, tick):
+                if _is_clear(route, others, tick, stage):
                     positions[person, tick:] = route
                     walking[person, tick:end] = True
                     free_at[person] = end + round(random.uniform(2.0, 5.5) / TICK)
@@ -76,15 +92,17 @@ def plan_routes(starts: np.ndarray, random: np.random.Generator) -> Routes:
     return Routes(np.hstack([positions, positions[:, -2::-1]]), np.hstack([walking, walking[:, -2::-1]]))
 
 
-def _anywhere(random: np.random.Generator, radius: float) -> np.ndarray:
+def anywhere(random: np.random.Generator, radius: float) -> np.ndarray:
+    """A point on a disc around the origin."""
     angle = random.uniform(-np.pi, np.pi)
     return radius * np.sqrt(random.random()) * np.array([np.cos(angle), np.sin(angle)])
 
 
-def _draw_walk(start: np.ndarray, others: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _draw_walk(
+    start: np.ndarray, others: np.ndarray, random: np.random.Generator, radius: float
+) -> np.ndarray:
     """A curve to a random goal, a point for each tick; empty if the goal is too near or off the stage."""
-    radius = stage_radius(len(others) + 1)
-    goal = _anywhere(random, radius)
+    goal = anywhere(random, radius)
     if len(others) and random.random() < _MEETING_SHARE:
         goal = random.choice(others) + 1.15 * PERSONAL_SPACE * goal / np.linalg.norm(goal)
     x, y = goal - start
@@ -103,9 +121,9 @@ def _draw_walk(start: np.ndarray, others: np.ndarray, random: np.random.Generato
     return np.stack([np.interp(covered, along, axis) for axis in curve.T], axis=-1)
 
 
-def _is_clear(route: np.ndarray, others: np.ndarray, tick: int) -> bool:
+def _is_clear(route: np.ndarray, others: np.ndarray, tick: int, stage: Stage) -> bool:
     early = route[: max(0, _TAKEOFF_TICKS - tick)]
     return bool(
         (np.linalg.norm(others - route, axis=-1) >= PERSONAL_SPACE).all()
-        and (np.linalg.norm(early - TAKEOFF_SPOT, axis=-1) >= TAKEOFF_CLEARANCE).all()
+        and (np.linalg.norm(early - TAKEOFF_SPOT, axis=-1) >= stage.takeoff_clearance).all()
     )

@@ -1,0 +1,79 @@
+"""`avp simulate`: recordings with truth."""
+
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated
+
+from typer import Option, Typer
+
+from avp.cli.output import JsonOption, explaining_errors, progress, report
+
+simulate = Typer(no_args_is_help=True, help="Write a simulated recording, with truth.")
+
+
+@simulate.command()
+@explaining_errors
+def dome(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
+    people: Annotated[int, Option(metavar="N", help="From 0 to 10.")] = 3,
+    seconds: Annotated[float, Option(metavar="S", help="The recording's length.")] = 5.0,
+    fps: Annotated[
+        float, Option(metavar="F", help="Frames a second. 30 gives videos; fewer give numbered images.")
+    ] = 30.0,
+    calibration: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Panoptic .json, or Anipose or Pose2Sim .toml, in place of our dome."),
+    ] = None,
+    cameras: Annotated[
+        str, Option(metavar="N|A,B|all", help="So many cameras, spread around the dome, or those named.")
+    ] = "all",
+    size: Annotated[int, Option(metavar="PIXELS", help="Each image's longer side.")] = 960,
+    motion: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Captured motion: a .bvh, an .npz, or their folder. May be repeated."),
+    ] = None,
+    clips: Annotated[
+        str | None, Option(metavar="A,B", help="Use only these clips (05_01) or subjects (05) of --motion.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The same options and seed give the same files.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Film simulated people in a dome of cameras, in CMU Panoptic's layout."""
+    from avp.recordings.calibration import read_rig
+    from avp.sim.clips import read_clips
+    from avp.sim.dome import Dome, builtin_rig
+    from avp.sim.dome_recording import write_recording
+    from avp.sim.dome_scene import DomeScene
+
+    start = perf_counter()
+    rig = Dome.around(read_rig(calibration.expanduser()) if calibration else builtin_rig()).resized(size)
+    if cameras != "all":
+        rig = rig.spread(int(cameras)) if cameras.isdecimal() else rig.only(_names(cameras))
+    captured = read_clips(
+        [path.expanduser() for path in motion or ()], None if clips is None else _names(clips)
+    )
+    scene = DomeScene.build(rig, people, seconds, fps, seed, captured)
+    frames = len(scene.frame_numbers)
+    with progress("Rendering images", frames * len(rig.cameras)) as advance:
+        write_recording(scene, output.expanduser(), advance)
+
+    summary = {
+        "output": str(output),
+        "frames": frames,
+        "people": people,
+        "cameras": [camera.name for camera in rig.cameras],
+        "clips": list(scene.clips),
+        "images_per_second": frames * len(rig.cameras) / (perf_counter() - start),
+    }
+    text = (
+        f"frames        {frames}, from {len(rig.cameras)} cameras\n"
+        f"people        {people}\n"
+        f"motion        {', '.join(scene.clips) or 'built in'}\n"
+        f"speed         {summary['images_per_second']:.0f} images a second\n"
+        f"wrote         {output}"
+    )
+    report(summary, text, as_json)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
