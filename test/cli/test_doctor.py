@@ -14,11 +14,12 @@ def test_it_reports_each_part_and_downloads_nothing(tmp_path, monkeypatch):
     result = CliRunner().invoke(app, ["doctor", "--json"])
     found = json.loads(result.stdout)
     assert result.exit_code == 0
-    assert list(found) == ["cpu", "cuda", "tensorrt", "models", "rendering", "ros", "radio"]
+    assert list(found) == ["cpu", "cuda", "tensorrt", "torch", "models", "rendering", "ros", "radio"]
     assert found["cpu"]["ok"] and found["rendering"]["ok"] and found["ros"]["ok"]
     assert "cuda" in available_devices() or not found["cuda"]["ok"]
     assert not found["models"]["ok"] and "avp models fetch" in found["models"]["detail"]
-    assert not any(tmp_path.iterdir())
+    assert found["torch"]["ok"] or "torch" in found["torch"]["detail"]
+    assert {path.name for path in tmp_path.iterdir()} <= {"tensorrt"}
 
 
 def test_the_radio_is_found_in_the_list_of_usb_devices(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ import pytest
 
 from avp.inference.catalog import MODELS, model_folder
 from avp.inference.download import fetch
+from avp.inference.network import Network
 from avp.inference.session import Session
 from avp.inference.tflite_to_onnx import convert
 
@@ -27,7 +28,7 @@ def test_outputs_match_litert_anywhere_in_a_batch(name, side, tmp_path):
     y, x, channel = np.indices((side, side, 3))
     pattern = ((3 * x + y * y // 40 + 70 * channel) % 256).astype(np.uint8)
 
-    outputs = Session(path, side, "cpu").run(np.stack([255 - pattern, pattern]))
+    outputs = Session(Network.from_file(path, side), "cpu").run(np.stack([255 - pattern, pattern]))
 
     for (_, output), expected in zip(outputs, LITERT[name], strict=True):
         values = (output.transpose(1, 2, 0) if output.ndim == 3 else output).ravel()

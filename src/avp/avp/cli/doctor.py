@@ -1,9 +1,9 @@
 """`avp doctor`: what works on this machine, and what to do about the rest."""
 
 import os
-import tempfile
 from collections.abc import Callable
 from functools import partial
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def doctor(as_json: JsonOption = False) -> None:
     whatever it finds.
     """
     checks: dict[str, Callable[[], str]] = {
-        **{device: partial(_inference, device) for device in ("cpu", "cuda", "tensorrt")},
+        **{device: partial(_inference, device) for device in ("cpu", "cuda", "tensorrt", "torch")},
         "models": _models,
         "rendering": _rendering,
         "ros": _ros,
@@ -46,10 +46,11 @@ def doctor(as_json: JsonOption = False) -> None:
 
 
 def _inference(device: str) -> str:
-    """Runs a convolution, because ONNX Runtime also lists back ends whose libraries are missing."""
+    """Loads a convolution, and on a GPU runs it, since a listed back end may lack its libraries."""
     import onnx.parser
     import onnxruntime
 
+    from avp.inference.network import Network
     from avp.inference.session import Session
 
     network = onnx.parser.parse_model(f"""
@@ -61,11 +62,10 @@ def _inference(device: str) -> str:
             planes = Transpose<perm = [0, 3, 1, 2]>(pixels)
             grey = Conv(planes, weights)
         }}""")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "probe.onnx")
-        path.write_bytes(network.SerializeToString())
-        Session(path, _PROBE_SIDE, device)
-    return f"ONNX Runtime {onnxruntime.__version__} ran a network."
+    Session(Network(Path("a test network"), network.SerializeToString(), _PROBE_SIDE, _PROBE_SIDE), device)
+    if device == "torch":
+        return f"PyTorch {version('torch')} captured a network as CUDA graphs."
+    return f"ONNX Runtime {onnxruntime.__version__} loaded a network."
 
 
 def _models() -> str:

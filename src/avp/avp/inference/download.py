@@ -16,7 +16,7 @@ from avp.errors import InputError
 from avp.files import atomic_path
 from avp.inference.catalog import Model, model_folder
 
-CONVERTER_VERSION = 1  # raise it when the converter's output changes, so that cached files are made anew
+CONVERTER_VERSION = 3  # raise it when the converter's output changes, so that cached files are made anew
 NPM_TIMEOUT = 600.0  # s; the larger package, 45 MB, on a slow link
 SOCKET_TIMEOUT = 30.0  # s of silence
 
@@ -55,12 +55,15 @@ def _make_once(path: Path, contents: Callable[[], bytes]) -> Path:
 
 def _convert(model: Model) -> bytes:
     from avp.inference.tflite_to_onnx import convert  # slow to import, and needed once
+    from avp.inference.trim import trim_detector, trim_keypoints
 
     path = _make_once(model_folder() / model.file, lambda: _download(model))
     original = path.read_bytes()
     if not _is_genuine(model, original):
         raise InputError(f"{path} does not have the SHA-256 {model.sha256}. Remove it to download it anew.")
-    return convert(original, model.input_range, model.outputs).SerializeToString()
+    converted = convert(original, model.input_range, model.outputs)
+    {"detector": trim_detector, "keypoints": trim_keypoints}[model.role](converted)
+    return converted.SerializeToString()
 
 
 def _is_genuine(model: Model, contents: bytes) -> bool:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import onnx
 import tflite
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper
 from tflite.utils import BUILTIN_OPCODE2NAME
+
+from avp.inference.builder import CHANNELS_FIRST, Builder
 
 _OPSET = 13
 _IR_VERSION = 7  # the oldest for that opset, so that a Jetson's older ONNX Runtime reads the file
-_CHANNELS_FIRST = [0, 3, 1, 2]
 _CHANNELS_LAST = [0, 2, 3, 1]
 _DTYPES = {tflite.TensorType.FLOAT32: "<f4", tflite.TensorType.FLOAT16: "<f2", tflite.TensorType.INT32: "<i4"}
 
@@ -39,17 +40,14 @@ class _Converter:
         operators = [self._graph.Operators(index) for index in range(self._graph.OperatorsLength())]
         self._producers = {operator.Outputs(0): operator for operator in operators}
         self._values: dict[int, str] = {}  # the ONNX name of each tensor converted so far
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
+        self._owed_padding: dict[int, np.ndarray] = {}  # what a tensor's readers must add to their own
+        self._build = Builder(onnx.GraphProto(name="avp"))
+        self._node = self._build.node
 
     def convert(self, input_range: Sequence[float], outputs: Sequence[str]) -> onnx.ModelProto:
         black, white = input_range
         source = self._graph.Inputs(0)
-        images = helper.make_tensor_value_info(
-            "images", TensorProto.UINT8, ["batch", *self._shape(source)[1:]]
-        )
-        pixels = self._node("Cast", "images", to=TensorProto.FLOAT)
-        pixels = self._node("Transpose", pixels, perm=_CHANNELS_FIRST)
+        pixels = self._build.planes(None, *self._shape(source)[1:3])
         pixels = self._node("Mul", pixels, np.float32((white - black) / 255))
         self._values[source] = self._node("Add", pixels, np.float32(black)) if black else pixels
 
@@ -58,14 +56,9 @@ class _Converter:
         }
         for tensor in self._needed([by_name[name] for name in outputs]):
             self._values[tensor] = self._layer(self._producers[tensor])
-        results = []
-        for name in outputs:
-            self._nodes.append(helper.make_node("Identity", [self._values[by_name[name]]], [name]))
-            shape = self._onnx_shape(by_name[name])
-            results.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", *shape[1:]]))
-        graph = helper.make_graph(self._nodes, "avp", [images], results, self._constants)
+        self._build.set_outputs([self._values[by_name[name]] for name in outputs])
         return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
+            self._build.graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION
         )
 
     def _needed(self, outputs: list[int]) -> list[int]:
@@ -86,7 +79,7 @@ class _Converter:
         match kind := self._kind(operator):
             case "CONV_2D":
                 options = _options(operator, tflite.Conv2DOptions)
-                return self._convolution(inputs, options, _CHANNELS_FIRST, groups=1)
+                return self._convolution(inputs, options, CHANNELS_FIRST, groups=1)
             case "DEPTHWISE_CONV_2D":
                 options = _options(operator, tflite.DepthwiseConv2DOptions)
                 return self._convolution(inputs, options, [3, 0, 1, 2], groups=self._shape(inputs[0])[3])
@@ -98,9 +91,7 @@ class _Converter:
                 options = _options(operator, tflite.AddOptions)
                 return self._activation(self._node("Add", x, self._values[inputs[1]]), options)
             case "PAD":
-                return self._node(
-                    "Pad", x, self._array(inputs[1])[_CHANNELS_FIRST].T.ravel().astype(np.int64)
-                )
+                return self._pad(x, output, self._array(inputs[1])[CHANNELS_FIRST].T.astype(np.int64))
             case "RESIZE_BILINEAR":
                 return self._resize(inputs[0], output, _options(operator, tflite.ResizeBilinearOptions))
             case "LOGISTIC":
@@ -113,6 +104,14 @@ class _Converter:
                 joined = self._node("Concat", *(self._values[tensor] for tensor in inputs), axis=axis)
                 return self._activation(joined, options)
         raise NotImplementedError(f"The TensorFlow Lite operator {kind}")
+
+    def _pad(self, x: str, output: int, widths: np.ndarray) -> str:
+        """`widths` is (before or after, axis). Convolutions can pad as they read, which saves a copy."""
+        readers = {self._kind(each) for each in self._producers.values() if output in each.InputsAsNumpy()}
+        if widths[:, :2].any() or not readers <= {"CONV_2D", "DEPTHWISE_CONV_2D"}:
+            return self._node("Pad", x, widths.ravel())
+        self._owed_padding[output] = widths[:, 2:].ravel()
+        return x
 
     def _convolution(self, inputs: np.ndarray, options: Any, weight_axes: list[int], groups: int) -> str:
         if (options.DilationHFactor(), options.DilationWFactor()) != (1, 1):
@@ -128,7 +127,7 @@ class _Converter:
         size, strides = np.array(self._shape(source)[1:3]), np.array([options.StrideH(), options.StrideW()])
         padding = np.maximum(np.array(kernel) - 1 - (size - 1) % strides, 0)
         padding *= options.Padding() == tflite.Padding.SAME
-        pads = np.concatenate([padding // 2, padding - padding // 2])
+        pads = np.concatenate([padding // 2, padding - padding // 2]) + self._owed_padding.get(source, 0)
         return {"kernel_shape": list(kernel), "strides": strides.tolist(), "pads": pads.tolist()}
 
     def _activation(self, x: str, options: Any) -> str:
@@ -153,19 +152,7 @@ class _Converter:
         if len(self._shape(source)) == 4:
             x = self._node("Transpose", x, perm=_CHANNELS_LAST)
         x = self._node("Reshape", x, np.array([0, *shape[1:]], np.int64))  # 0 keeps the batch axis
-        return self._node("Transpose", x, perm=_CHANNELS_FIRST) if len(shape) == 4 else x
-
-    def _node(self, kind: str, *inputs: str | np.ndarray | np.generic, **attributes: Any) -> str:
-        """Add a node, whose inputs are names or constants, and name its output."""
-        output, names = f"{kind}_{len(self._nodes)}", []
-        for index, value in enumerate(inputs):
-            if isinstance(value, str):
-                names.append(value)
-            else:
-                names.append(f"{output}_input_{index}")
-                self._constants.append(numpy_helper.from_array(np.asarray(value), names[-1]))
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
+        return self._node("Transpose", x, perm=CHANNELS_FIRST) if len(shape) == 4 else x
 
     def _array(self, index: int) -> np.ndarray:
         """A constant. Weights are stored as float16, behind a DEQUANTIZE."""
@@ -183,4 +170,4 @@ class _Converter:
 
     def _onnx_shape(self, index: int) -> list[int]:
         shape = self._shape(index)
-        return [shape[axis] for axis in _CHANNELS_FIRST] if len(shape) == 4 else shape
+        return [shape[axis] for axis in CHANNELS_FIRST] if len(shape) == 4 else shape

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from avp.geometry.skeleton import neck, pelvis
-from avp.inference.catalog import MODELS
+from avp.inference.catalog import COCO_LANDMARKS, MODELS
 from avp.inference.download import fetch
+from avp.inference.network import Network
 from avp.inference.session import Session
 from avp.perception.crops import Box, Crop
 from avp.perception.heatmaps import Peaks, find_peaks
 from avp.perception.keypoints import Pose
 
 INPUT_SIZE = 256  # px
-COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 CIRCLE_LANDMARKS = [33, 34]  # the centre and the top of a circle around the body
 
 # The side of the crop that the network was trained on, against lengths in the image.
@@ -36,7 +36,7 @@ class BlazePose:
     """A `KeypointNetwork`."""
 
     def __init__(self, model: str, device: str, threads: int | None) -> None:
-        self._session = Session(fetch(MODELS[model]), INPUT_SIZE, device, threads)
+        self._session = Session(Network.from_file(fetch(MODELS[model]), INPUT_SIZE), device, threads)
         self.device = self._session.device
 
     def crops_for_box(self, box: Box) -> list[Crop]:
@@ -71,12 +71,13 @@ def _decode(
     crop: Crop,
     landmarks: np.ndarray,
     flag: np.ndarray,
-    heatmaps: np.ndarray,
+    windows: np.ndarray,
+    centres: np.ndarray,
     metric: np.ndarray,
 ) -> Pose:
     landmarks = landmarks.reshape(-1, 5).astype(float)  # x, y, z, visibility logit, presence logit
     points = landmarks[:, :2] / INPUT_SIZE
-    peaks = find_peaks(points[COCO_LANDMARKS], heatmaps[COCO_LANDMARKS])
+    peaks = find_peaks(points[COCO_LANDMARKS], windows, centres)
     keypoints = crop.to_image(peaks.points)
     shown = crop.shown(image).contains(keypoints)
     evidence = peaks.height * shown

@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from avp.inference.catalog import MODELS
 from avp.inference.download import fetch
+from avp.inference.network import Network
 from avp.inference.session import Session
 from avp.perception.crops import Box, Crop
 
 INPUT_SIZE = 300  # px
-PERSON_CLASS = 4
 OFFSET_SCALES = np.array([10.0, 10.0, 5.0, 5.0])  # of the network's y, x, log height and log width
 LOWEST_SCORE = 0.25  # plain people score only 0.3 to 0.5, and the keypoint network has the last word
 SAME_BOX_OVERLAP = 0.5  # intersection over union
@@ -20,7 +20,7 @@ SAME_BOX_OVERLAP = 0.5  # intersection over union
 
 class PersonDetector:
     def __init__(self, device: str, threads: int | None) -> None:
-        self._session = Session(fetch(MODELS["ssd"]), INPUT_SIZE, device, threads)
+        self._session = Session(Network.from_file(fetch(MODELS["ssd"]), INPUT_SIZE), device, threads)
         self._anchors = _anchors()
 
     def detect(self, tiles: Sequence[tuple[np.ndarray, Crop]]) -> list[list[Box]]:
@@ -29,7 +29,7 @@ class PersonDetector:
 
     def _detect_batch(self, tiles: Sequence[tuple[np.ndarray, Crop]]) -> list[list[Box]]:
         offsets, logits = self._session.run(np.stack([tile.cut(image, INPUT_SIZE) for image, tile in tiles]))
-        scores = expit(logits[..., PERSON_CLASS])
+        scores = expit(logits)
         return [self._decode(offsets[index], scores[index], tile) for index, (_, tile) in enumerate(tiles)]
 
     def _decode(self, offsets: np.ndarray, scores: np.ndarray, tile: Crop) -> list[Box]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-WINDOW = np.arange(-3, 4)  # cells; a clear joint's blob has a deviation of about one
+from avp.inference.catalog import HEATMAP_SIDE, HEATMAP_WINDOW
+
 CLEAR_PEAK = 0.5  # below this height the regressed point is the better guess
 
 
@@ -18,15 +19,12 @@ class Peaks:
     spread: np.ndarray  # (J,) cells along each axis: about 1 for a clear joint, 2 where the map is flat
 
 
-def find_peaks(points: np.ndarray, logits: np.ndarray) -> Peaks:
-    """Move (J, 2) points, from 0 to 1, to the centroids of their blobs in (J, size, size) heatmaps."""
-    count, size, _ = logits.shape
-    cells = np.rint(points * size).astype(int)[..., None] + WINDOW  # (J, x or y, window)
-    x, y = np.clip(cells, 0, size - 1).transpose(1, 0, 2)
-    nearby = logits[np.arange(count)[:, None, None], y[:, :, None], x[:, None, :]]
-    heat = expit(nearby.astype(float)) + 1e-9
+def find_peaks(points: np.ndarray, windows: np.ndarray, centres: np.ndarray) -> Peaks:
+    """Move (J, 2) points, from 0 to 1, to their blobs' centroids in windows of logits about (J, 2) cells."""
+    cells = centres.astype(float)[..., None] + HEATMAP_WINDOW  # (J, x or y, window)
+    heat = expit(windows.astype(float)) + 1e-9
     height = heat.max(axis=(1, 2))
     weights = np.stack([heat.sum(axis=1), heat.sum(axis=2)], axis=1) / heat.sum(axis=(1, 2))[:, None, None]
     centroids = (weights * cells).sum(axis=-1)
     spread = np.sqrt((weights * (cells - centroids[..., None]) ** 2).sum(axis=(1, 2)) / 2)
-    return Peaks(np.where(height[:, None] > CLEAR_PEAK, centroids / size, points), height, spread)
+    return Peaks(np.where(height[:, None] > CLEAR_PEAK, centroids / HEATMAP_SIDE, points), height, spread)

@@ -1,0 +1,47 @@
+"""Cuts the listed models' outputs down to what is read of them, inside the graph.
+
+BlazePose's heatmaps are 640 kB a crop: at a GPU's pace, more than its bus should carry back. 4 kB are read.
+"""
+
+import numpy as np
+import onnx
+from onnx import TensorProto
+
+from avp.inference.builder import Builder
+from avp.inference.catalog import COCO_LANDMARKS, HEATMAP_SIDE, HEATMAP_WINDOW
+
+PERSON_CLASS = 4  # among the SSD's
+LANDMARK_VALUES = 5  # x, y, z, visibility and presence
+CELL_SIDE = 4  # px of the crop
+
+
+def trim_detector(model: onnx.ModelProto) -> None:
+    """Leaves box offsets (batch, 1917, 4) and the logits of "person" (batch, 1917)."""
+    offsets, logits = (output.name for output in model.graph.output)
+    build = Builder(model.graph)
+    build.set_outputs([offsets, build.node("Gather", logits, np.int64(PERSON_CLASS), axis=2)])
+
+
+def trim_keypoints(model: onnx.ModelProto) -> None:
+    """Leaves landmarks, the flag, heatmap windows, their centres and metric landmarks.
+
+    The windows are (batch, 17, 7, 7) logits around each COCO joint's landmark, repeating the heatmap's edge.
+    Their centres are (batch, 17, 2) cells, x before y.
+    """
+    landmarks, flag, heatmaps, metric = (output.name for output in model.graph.output)
+    build, joints, window = Builder(model.graph), np.array(COCO_LANDMARKS), np.float32(HEATMAP_WINDOW)
+    points = build.node("Gather", landmarks, LANDMARK_VALUES * joints[:, None] + [0, 1], axis=1)
+    centres = build.node("Round", build.node("Mul", points, np.float32(1 / CELL_SIDE)))
+
+    def cells(axis: int, offsets: np.ndarray) -> str:
+        centre = build.node("Gather", centres, np.array([[axis]]), axis=2)
+        inside = build.node("Clip", build.node("Add", centre, offsets), *np.float32([0, HEATMAP_SIDE - 1]))
+        return build.node("Cast", inside, to=TensorProto.INT64)  # TensorRT may hold floats in 16 bits
+
+    rows = build.node("Mul", cells(1, window[:, None]), np.int64(HEATMAP_SIDE))
+    places = build.node("Add", rows, cells(0, window))
+    places = build.node("Add", places, joints[:, None, None] * HEATMAP_SIDE**2)
+    flat = (build.node("Reshape", tensor, np.array([0, -1])) for tensor in (heatmaps, places))
+    logits = build.node("GatherElements", *flat, axis=1)
+    windows = build.node("Reshape", logits, np.array([0, len(joints), len(window), len(window)]))
+    build.set_outputs([landmarks, flag, windows, centres, metric])
