@@ -1,7 +1,7 @@
 """Moves a network's convolutional trunk to float16, and leaves its heads in float32.
 
-Float16 counts in steps of an eighth of a pixel across a crop, and overflows in RTMPose's attention. Nearly all
-of the time goes to the trunk, whose rounding errors average out.
+Float16 counts in steps of an eighth of a pixel across a crop, and overflows in RTMPose's attention. Nearly
+all of the time goes to the trunk, whose rounding errors average out.
 """
 
 import onnx

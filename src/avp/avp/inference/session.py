@@ -82,7 +82,8 @@ class Session:
         """Apply `work`, which calls `run`, to batches of the size that suits the back end. Order is kept."""
         size = self.largest_batch
         batches = [items[start : start + size] for start in range(0, len(items), size)]
-        return [result for results in self._pool.map(work, batches) for result in results]
+        each = self._pool.map if len(batches) > 1 else map  # a hand-over to a thread takes time too
+        return [result for results in each(work, batches) for result in results]
 
 
 def _load(network: Network, device: str) -> Runner:

@@ -1,5 +1,7 @@
-"""Runs a network on PyTorch as CUDA graphs. Launching its hundreds of small kernels one by one takes longer
-than they do; a graph launches them all at once."""
+"""Runs a network on PyTorch, as CUDA graphs.
+
+Launching its hundreds of small kernels one by one takes longer than they run. A graph launches all at once.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +25,7 @@ def require_cuda() -> None:
     if not torch.cuda.is_available():
         raise InputError(
             f"The device 'torch' needs CUDA, and PyTorch {torch.__version__} finds no NVIDIA GPU "
-            f"with a driver for CUDA {torch.version.cuda}. See what `nvidia-smi` says, or use the device 'cpu'."
+            f"with a driver for CUDA {torch.version.cuda}. Check `nvidia-smi`, or use the device 'cpu'."
         )
 
 

@@ -38,10 +38,13 @@ class PersonDetector:
         centres = anchors[:, :2] + offsets[:, [1, 0]] * anchors[:, 2:]
         sizes = anchors[:, 2:] * np.exp(offsets[:, [3, 2]])
         lows, highs = (tile.to_image(np.clip(centres + sign * sizes / 2, 0, 1)) for sign in (-1, 1))
-        kept = cv2.dnn.NMSBoxes(
-            np.hstack([lows, highs - lows]).tolist(), scores.tolist(), 0, SAME_BOX_OVERLAP
-        )
-        return [Box(lows[index], highs[index]) for index in kept]
+        return distinct_boxes(lows, highs, scores)
+
+
+def distinct_boxes(lows: np.ndarray, highs: np.ndarray, scores: np.ndarray) -> list[Box]:
+    """The boxes that repeat no better one, best first."""
+    kept = cv2.dnn.NMSBoxes(np.hstack([lows, highs - lows]).tolist(), scores.tolist(), 0, SAME_BOX_OVERLAP)
+    return [Box(lows[index], highs[index]) for index in kept]
 
 
 def _anchors() -> np.ndarray:
