@@ -24,10 +24,11 @@ _HERE = Path(__file__).parent
 _ANIPOSE_MIN_SCORE = 0.3  # it weighs all keypoints alike, so weak ones must go
 _SAME_PERSON = 50.0  # px from a projected label, as a median over the limb joints
 _POSE2SIM_SETTINGS = {
-    "personAssociation": {"multi_person": {"reconstruction_error_threshold": 0.1, "min_affinity": 0.2}},
+    "personAssociation": {"multi_person": {"reconstruction_error_threshold": 0.2, "min_affinity": 0.2}},
     "triangulation": {
-        "reproj_error_threshold_triangulation": 15,
-        "likelihood_threshold_triangulation": 0.3,
+        "reproj_error_threshold_triangulation": 20,
+        "likelihood_threshold_triangulation": 0.2,
+        "min_chunk_size": 1,  # its default of 10 drops short tracks, which costs 7 mm
         "make_c3d": False,
     },
 }
