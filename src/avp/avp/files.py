@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from avp.errors import InputError
-
 
 @contextmanager
 def atomic_path(destination: Path) -> Iterator[Path]:
@@ -28,14 +26,10 @@ def atomic_path(destination: Path) -> Iterator[Path]:
 def atomic_folder(destination: Path) -> Iterator[Path]:
     """Yield a folder to fill, which becomes `destination` only if the block succeeds and nothing is lost."""
     target = destination.resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{destination} already holds something. Name a new or empty folder.")
-    if target == Path.cwd() or target.is_mount():
-        raise InputError(f"{destination} is in use, as a working folder or a mount. Name a folder inside it.")
     partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     partial.mkdir(parents=True)
     try:
         yield partial
-        partial.rename(target)  # fails if something has come into it meanwhile
+        partial.rename(target)  # fails if it holds anything
     finally:
         shutil.rmtree(partial, ignore_errors=True)

@@ -12,6 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from avp.errors import InputError
 from avp.files import atomic_folder
 from avp.geometry.camera import Camera
 from avp.recordings.open import PANOPTIC_FPS
@@ -33,6 +34,7 @@ def write_recording(scene: DomeScene, folder: Path, on_images: Callable[[int], N
     Consecutive frames become videos. Any others become numbered images, so that readers know their times.
     A script that calls this needs `if __name__ == "__main__":`, since the workers import it.
     """
+    _check_free(folder)
     cameras = scene.dome.cameras
     workers = min(len(os.sched_getaffinity(0)), len(cameras))
     context = multiprocessing.get_context("spawn")  # OpenGL does not survive a fork
@@ -57,6 +59,14 @@ def write_recording(scene: DomeScene, folder: Path, on_images: Callable[[int], N
                     reported = count
         finally:
             stop.set()
+
+
+def _check_free(folder: Path) -> None:
+    target = folder.resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{folder} already holds something. Name a new or empty folder.")
+    if target == Path.cwd() or target.is_mount():
+        raise InputError(f"{folder} is in use, as a working folder or a mount. Name a folder inside it.")
 
 
 def _start_worker(written: Any, stop: Any) -> None:
