@@ -174,3 +174,45 @@ def test_garbage_never_breaks_the_filter(seed, period, sigma):
         assert len(tracker.tracks) <= MOST_TRACKS
         assert np.isfinite(people.joints).all()
         assert (np.linalg.eigvalsh(people.covariance) > 0).all()
+
+
+def test_someone_detected_twice_is_one_person():
+    def doubled(view):
+        found = view.detections
+        keypoints, sigma = (
+            np.concatenate([found.keypoints, found.keypoints + 4]),
+            np.tile(found.sigma, (2, 1)),
+        )
+        return replace(view, detections=Detections(keypoints, sigma, np.ones(len(sigma))))
+
+    truths = walking(1)
+    estimates = track([[doubled(view) for view in views] for views in observe(ring(4), truths)])
+    assert score(estimates[1:], truths[1:]).ghosts == 0
+
+
+def test_bone_lengths_are_learned_for_each_person():
+    truths = walking(3)
+    people = track(observe(ring(5), truths))[-1]
+    thighs = [
+        np.sort(np.linalg.norm(each.joints[:, 11] - each.joints[:, 13], axis=-1))
+        for each in (people, truths[-1])
+    ]
+    np.testing.assert_allclose(*thighs, atol=0.03)
+
+
+def test_the_covariance_grows_with_a_disagreement_that_the_detector_does_not_report():
+    truths, deviations = walking(1), []
+    for error in (0.015, 0.045):
+        instants = [
+            [
+                replace(
+                    view, detections=replace(view.detections, sigma=view.detections.sigma * 0.015 / error)
+                )
+                for view in views
+            ]
+            for views in observe(ring(4), truths, errors=KeypointErrors(sigma=error))
+        ]
+        estimates = track(instants)
+        deviations.append(np.sqrt(np.trace(estimates[-1].covariance, axis1=2, axis2=3)).mean())
+        assert score(estimates, truths).coverage > 0.75
+    assert deviations[1] > 1.15 * deviations[0]

@@ -91,3 +91,16 @@ def test_who_returns_gets_their_id_back_and_who_looks_different_does_not():
 
     estimates = track(visit(0, (0, 0), red) + visit(8, (0, 0), blue) + visit(16, (1, 1), red))
     assert [ids_in(estimates[start : start + 80]) for start in (0, 80, 160)] == [[1], [2], [1]]
+
+
+def test_one_view_a_second_still_finds_someone():
+    truths = [standing([(0, 0)], float(second)) for second in range(8)]
+    instants = [[views[frame % 4]] for frame, views in enumerate(observe(ring(4), truths))]
+    assert score(track(instants)[3:], truths[3:]).recall == 1
+
+
+def test_two_absent_people_who_look_alike_pass_on_neither_id():
+    cameras, looks = ring(3), np.ones(2) / 2
+    truths = [standing([(0, 1), (0, -1)] if frame < 20 else [], frame / 10) for frame in range(100)]
+    truths += [standing([(0, 0)], frame / 10) for frame in range(100, 110)]
+    assert ids_in(track(dressed(observe(cameras, truths), looks))[100:]) == [3]

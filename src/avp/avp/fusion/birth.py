@@ -9,7 +9,7 @@ import numpy as np
 from avp.compiled import helper, kernel
 from avp.fusion.face import relax_face
 from avp.fusion.records import Record, grown
-from avp.fusion.sightings import UNMATCHED, depth_of, ray_of
+from avp.fusion.sightings import UNMATCHED, ray_of
 from avp.fusion.size import restore_size
 from avp.fusion.state import (
     FACE_COUNT,
@@ -22,7 +22,6 @@ from avp.fusion.state import (
     STATE_SIZE,
     TYPICAL_LENGTHS,
     VELOCITY,
-    trunk_mean,
 )
 from avp.geometry.small_algebra import (
     ORIGIN,
@@ -30,9 +29,7 @@ from avp.geometry.small_algebra import (
     add,
     add_outer,
     diagonal,
-    dot,
     length,
-    matrix_at,
     row_of,
     store_matrix,
     store_vector,
@@ -49,19 +46,13 @@ _FIRST_SWAP_ODDS = -4.0  # that the first view has left and right wrong
 _DUPLICATE_ODDS = 6.0  # with a track that took another sighting: one person, detected twice or in pieces
 _USUAL_DISAGREEMENT = 0.013  # m, until two views at one instant have measured it
 _FEWEST_BONES = 3
+_SHOWN_SHARE = 0.88  # of a bone's length, on average
 _FARTHEST = 100.0  # m
 _SIZE_SIGMA = 0.1  # of a person's size; the heavy tails of matching admit children
 _PROPORTION_SIGMA = 0.06  # of one bone, given the size
 _DEPTH_SIGMA = 0.15  # of the distance, given the size: bones may be foreshortened
 _POSE_SIGMA = 0.25  # m, of a joint about the trunk
 _SIDEWAYS_SIGMA = 0.3  # m
-
-# One bearing places people as if they were upright adults on the floor. For those who are not, the depths
-# may be off by this share of the distance, and each joint's by these metres more.
-LOOSE_DEPTH = 0.3
-LOOSE_POSE = 0.45
-_ONE_SIDED_AFTER = 0.25  # s
-_SIDEWAYS = math.cos(math.radians(15))
 
 
 class Births:
@@ -111,8 +102,7 @@ def _apparent_depths(sightings: np.ndarray) -> np.ndarray:
             upper, lower = FACE_COUNT + LINKS[link, 0], FACE_COUNT + LINKS[link, 1]
             if math.isfinite(sighting.variance[upper] + sighting.variance[lower]):
                 bones += 1
-                # On average a bone shows this much of its length.
-                metres += 0.88 * TYPICAL_LENGTHS[LINKS[link, 2]]
+                metres += _SHOWN_SHARE * TYPICAL_LENGTHS[LINKS[link, 2]]
                 radians += length(subtract(ray_of(sighting, upper), ray_of(sighting, lower)))
         if bones >= _FEWEST_BONES and metres < _FARTHEST * radians:
             depths[index] = metres / radians
@@ -158,34 +148,6 @@ def _start_track(
     restore_size(track, vector_at(sighting.eye, 0), np.empty((2, STATE_SIZE)))
     P[FLOOR, :] = P[:, FLOOR] = 0.0
     mean[FLOOR], P[FLOOR, FLOOR] = floor, floor_sigma**2
-
-
-@helper
-def is_sideways(track: Record, sighting: Record) -> bool:
-    """Whether the sighting is from well to the side of the last."""
-    return dot(row_of(sighting.axes, 2), vector_at(track.bearing, 0)) < _SIDEWAYS
-
-
-@helper
-def is_second_bearing(track: Record, sighting: Record) -> bool:
-    """Whether the sighting is from a new side of a track that has lately been seen from one only."""
-    one_sided = (
-        track.last_triangulated == -np.inf or track.last_seen - track.last_triangulated > _ONE_SIDED_AFTER
-    )
-    return one_sided and is_sideways(track, sighting)
-
-
-@helper
-def doubt_depth(track: Record, sighting: Record) -> None:
-    """Loosen what was assumed along the first bearing, so that the sighting can overrule it."""
-    bearing = vector_at(track.bearing, 0)
-    shared = (LOOSE_DEPTH * depth_of(sighting, trunk_mean(track.mean, 0))) ** 2
-    for a in range(0, VELOCITY, 3):
-        for b in range(0, VELOCITY, 3):
-            variance = shared + (LOOSE_POSE**2 if a == b else 0.0)
-            store_matrix(
-                track.covariance, a, b, add_outer(matrix_at(track.covariance, a, b), bearing, variance)
-            )
 
 
 @helper

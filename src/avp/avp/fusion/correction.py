@@ -4,7 +4,7 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.fusion.anatomy import use_bone_lengths, use_directions, use_floor
-from avp.fusion.birth import doubt_depth, is_sideways
+from avp.fusion.bearings import doubt_depth, is_sideways
 from avp.fusion.face import correct_face
 from avp.fusion.kalman import is_sound, symmetrize, update_vector
 from avp.fusion.records import Record

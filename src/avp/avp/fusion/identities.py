@@ -1,6 +1,7 @@
 """Who is who: what each track looks like, and which id a newly confirmed one gets."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Identities:
     def __init__(self) -> None:
         self._looks: dict[int, tuple[np.ndarray, int]] = {}  # by serial: the mean, and of how many
         self._absent: dict[int, _LastKnown] = {}  # by id
-        self._last_id = 0
+        self._fresh_ids = count(1)
 
     def appearance_odds(self, appearance: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """(detections, tracks) log odds that they are the same person."""
@@ -47,9 +48,9 @@ class Identities:
 
     def learn(self, serials: np.ndarray, appearances: np.ndarray) -> None:
         for serial, appearance in zip(serials.tolist(), appearances, strict=True):
-            mean, count = self._looks.get(serial, (appearance, 0))
-            count = min(count + 1, _LOOKS_REMEMBERED)
-            self._looks[serial] = mean + (appearance - mean) / count, count
+            mean, seen = self._looks.get(serial, (appearance, 0))
+            seen = min(seen + 1, _LOOKS_REMEMBERED)
+            self._looks[serial] = mean + (appearance - mean) / seen, seen
 
     def remember_ended(self, before: np.ndarray, after: np.ndarray) -> None:
         """Keep what is needed to recognise the people in `before` who are not in `after`."""
@@ -72,12 +73,8 @@ class Identities:
             newcomer = self._last_known(tracks[index])
             lost = np.flatnonzero((tracks["id"] != 0) & (tracks["last_seen"] < tracks["born"][index]))
             candidates = self._absent | {int(tracks["id"][i]): self._last_known(tracks[i]) for i in lost}
-            misfits = {id_: _misfit(known, newcomer) for id_, known in candidates.items()}
-            best = min(misfits, key=misfits.__getitem__, default=0)
-            if not best or misfits.pop(best) > min(
-                [1.0, *(_CLEAR_LEAD * other for other in misfits.values())]
-            ):
-                best = self._last_id = self._last_id + 1
+            best = _clear_winner({id_: _misfit(known, newcomer) for id_, known in candidates.items()})
+            best = best or next(self._fresh_ids)
             self._absent.pop(best, None)
             replaced = tracks["id"] == best
             for records in (tracks, priors):
@@ -89,6 +86,12 @@ class Identities:
         looks, _ = self._looks.get(int(track["serial"]), (None, 0))
         position = track["mean"][: 3 * LIMB_COUNT].reshape(-1, 3).mean(axis=0)
         return _LastKnown(float(track["last_seen"]), position, looks)
+
+
+def _clear_winner(misfits: dict[int, float]) -> int | None:
+    ranking = [*sorted((misfit, id_) for id_, misfit in misfits.items()), (np.inf, 0), (np.inf, 0)]
+    (misfit, best), (runner_up, _) = ranking[:2]
+    return best if misfit <= min(1.0, _CLEAR_LEAD * runner_up) else None
 
 
 def _misfit(absent: _LastKnown, newcomer: _LastKnown) -> float:

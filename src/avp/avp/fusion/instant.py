@@ -18,6 +18,7 @@ from avp.fusion.sightings import SIGHTING, UNMATCHED, VIEW, read_observation
 from avp.fusion.state import TRACK
 
 _BRIEF_GAP = 0.12  # s; after a longer one, a prediction is too vague to match all views against
+_FIRST_VIEWS = 5  # then it is sharpened after each of these, and whenever the number of views has doubled
 _NO_VIEWS, _NO_SIGHTINGS = np.empty(0, VIEW), np.empty(0, SIGHTING)
 
 
@@ -51,8 +52,9 @@ class Instant:
             read_observation(observation, cameras[observation.camera.name], self._views, view, sightings)
             if start == end:
                 continue
-            if view > first_view and (self._vague or len(self.priors) > known):
-                self._correct(start, first=0 if self._vague else known)
+            sharpen = self._vague and (view < _FIRST_VIEWS or view.bit_count() == 1)
+            if view > first_view and (sharpen or len(self.priors) > known):
+                self._correct(start, first=0 if sharpen else known)
                 spreads = pose_spreads(self.tracks)
             appearance = observation.detections.appearance
             odds, details = match_odds(self.tracks, spreads, sightings, self._tuning)

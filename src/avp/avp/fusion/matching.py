@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from avp.compiled import helper, kernel
-from avp.fusion.birth import LOOSE_DEPTH, LOOSE_POSE, is_second_bearing
+from avp.fusion.bearings import LOOSE_DEPTH, LOOSE_POSE, is_second_bearing
 from avp.fusion.kalman import trust
 from avp.fusion.records import Record
 from avp.fusion.sightings import depth_of, displacement_covariance

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from avp.compiled import helper, kernel
-from avp.fusion.existence import LONGEST_ABSENCE
+from avp.fusion.existence import LONGEST_ABSENCE, is_believed
 from avp.fusion.motion import advance, predict
 from avp.fusion.records import Record
-from avp.fusion.report import believed, describe
+from avp.fusion.report import describe
 from avp.fusion.state import BODY, LEGS, SIZE, mirror
 from avp.geometry.skeleton import Skeletons
 
+_POSE_HORIZON = 1.0  # s; later frames still say who was there, but next to nothing about their pose
 _MOST_FRAMES_AHEAD = 200  # each takes 57 kB a person, which matters at high frame rates
 
 
@@ -28,14 +29,14 @@ class Smoother:
 
     def add(self, stamp: float, tracks: np.ndarray) -> list[Skeletons]:
         self._frames.append((stamp, tracks))
-        # Two lags at a time, so that no frame is smoothed more than twice.
+        # Two lags at a time, so that no frame is gone over more than twice.
         half = len(self._frames) // 2
         if half >= _MOST_FRAMES_AHEAD or stamp - self._frames[half][0] > LONGEST_ABSENCE:
             return self._release(half)
         return []
 
     def finish(self) -> list[Skeletons]:
-        return self._release(len(self._frames))
+        return self._release(len(self._frames)) if self._frames else []
 
     def _release(self, count: int) -> list[Skeletons]:
         released = list(self._backward(count))[::-1]
@@ -43,28 +44,29 @@ class Smoother:
         return released
 
     def _backward(self, count: int) -> Iterator[Skeletons]:
-        later = None
+        """The first `count` frames, last to first."""
+        later = self._frames[0][1][:0]
+        horizon = self._frames[count - 1][0] + _POSE_HORIZON
         for index in reversed(range(len(self._frames))):
             stamp, tracks = self._frames[index]
-            if later is None:
-                later = tracks[np.union1d(believed(tracks, np.inf), np.flatnonzero(tracks["id"] == 0))]
-            else:
-                later = _smooth(tracks, later, self._tuning)
+            last = index == len(self._frames) - 1
+            later = _smooth(tracks, later, last, stamp < horizon, self._tuning)
             if index < count:
-                people = np.flatnonzero(later["id"])
-                yield Skeletons(
-                    stamp, *describe(later, people[np.argsort(later["id"][people])], self._tuning)
-                )
+                # A track that inherits an id may have begun before the other ended.
+                _, people = np.unique(later["id"], return_index=True)
+                yield Skeletons(stamp, *describe(later, people, self._tuning))
 
 
 @kernel
-def _smooth(filtered: np.ndarray, later: np.ndarray, tunings: np.ndarray) -> np.ndarray:
-    """The tracks of one frame, given the smoothed ones of the next; less those that are never seen again."""
+def _smooth(
+    filtered: np.ndarray, later: np.ndarray, last: bool, with_poses: bool, tunings: np.ndarray
+) -> np.ndarray:
+    """The people of one frame, given those of the next. In the `last`, who is missing may yet come back."""
     tracks = filtered.copy()
     keep = np.zeros(len(tracks), np.bool_)
     for index in range(len(tracks)):
         track = tracks[index]
-        keep[index] = track.last_seen == track.stamp
+        keep[index] = track.id != 0 and is_believed(track) and (last or track.last_seen == track.stamp)
         for other in range(len(later)):
             future = later[other]
             if future.serial == track.serial:
@@ -72,7 +74,8 @@ def _smooth(filtered: np.ndarray, later: np.ndarray, tunings: np.ndarray) -> np.
                 for part in (BODY, LEGS):
                     if future.mirrored[part] != track.mirrored[part]:
                         mirror(track, part)
-                _pull_towards(track, tracks[index : index + 1].copy(), future, tunings)
+                if with_poses:
+                    _pull_towards(track, tracks[index : index + 1].copy(), future, tunings)
     return tracks[keep]
 
 

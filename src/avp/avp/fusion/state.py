@@ -69,11 +69,7 @@ TRACK = np.dtype(
         ("last_triangulated", float),  # when it was last seen from a new bearing
         ("misses", np.int64),  # views that had it in plain sight, since it was last seen
         ("doubters", np.int64),  # a bit for each camera with such a view, since it was last triangulated
-        (
-            "swap_votes",
-            float,
-            (2,),
-        ),  # for BODY and LEGS: views with left and right the other way, less the rest
+        ("swap_votes", float, (2,)),  # for BODY and LEGS: for exchanging left and right, less those against
         ("mirrored", np.int64, (2,)),  # 1 after an odd number of exchanges of left and right
     ]
 )
