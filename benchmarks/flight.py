@@ -13,7 +13,7 @@ from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
 from avp.perception.estimator import Frame, PoseEstimator
 from avp.pipeline.measures import score
-from avp.robots.crazyflie import POSITION_GAIN, VELOCITY_GAIN, YAW_GAIN
+from avp.robots.crazyflie import commanded
 from avp.robots.limits import flight_limits
 from avp.robots.navigator import Navigator, refusal
 from avp.robots.people import PeopleMemory
@@ -57,8 +57,7 @@ def fly(motion: Motion, policy_name: str, seed: int, seconds: float, perceive: P
                 navigator.go_to(goal.position, goal.look_at)
         if step % STEPS_A_SETPOINT == 0:
             point = navigator.step(STEPS_A_SETPOINT * STEP, memory.crowd(now))
-            lead = (point.velocity + point.acceleration / VELOCITY_GAIN) / POSITION_GAIN
-            target = Target(point.position + lead, point.yaw + point.yaw_rate / YAW_GAIN)
+            target = Target(*commanded(point))
         vehicle.step(target)
     return Flight(moments, estimates, TAKEOFF, TAKEOFF + seconds)
 

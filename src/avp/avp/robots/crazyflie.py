@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from avp.geometry.transforms import wrap_angle
 from avp.robots.crazyflie_link import CrazyflieLink
 from avp.robots.robot import Health, Setpoint, Telemetry
@@ -22,6 +24,12 @@ LANDING_EXTRA = 0.6  # s
 LANDED_HEIGHT = 0.15  # m above the floor that count as down
 LANDING_GRACE = 2.0  # s more to wait for a drone that does not read as down
 FLUSH_TIME = 0.1  # s for the last commands to leave; closing a radio link discards its queue
+
+
+def commanded(setpoint: Setpoint) -> tuple[np.ndarray, float]:
+    """The position and the yaw, in radians, that put the stock controller on `setpoint`."""
+    lead = (setpoint.velocity + setpoint.acceleration / VELOCITY_GAIN) / POSITION_GAIN
+    return setpoint.position + lead, float(wrap_angle(setpoint.yaw + setpoint.yaw_rate / YAW_GAIN))
 
 
 class CrazyflieRobot:
@@ -60,9 +68,8 @@ class CrazyflieRobot:
         if not self._streaming:
             self._streaming, self._floor = True, setpoint.position[2]
         self._height = setpoint.position[2]
-        lead = (setpoint.velocity + setpoint.acceleration / VELOCITY_GAIN) / POSITION_GAIN
-        yaw = wrap_angle(setpoint.yaw + setpoint.yaw_rate / YAW_GAIN)
-        self.link.cf.commander.send_position_setpoint(*(setpoint.position + lead), math.degrees(yaw))
+        position, yaw = commanded(setpoint)
+        self.link.cf.commander.send_position_setpoint(*position, math.degrees(yaw))
 
     def land(self) -> None:
         cf = self.link.cf
