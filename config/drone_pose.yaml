@@ -56,9 +56,11 @@
   ros__parameters:
     ## compressed reads image_raw/compressed.
     # transport: "raw"
-    ## The keypoint network: lite, full or heavy.
+    ## The keypoint network: a name from `avp models`, or an RTMPose or RTMO file.
     # model: "full"
-    ## auto, tensorrt, cuda or cpu. One that is named and cannot load is an error.
+    ## A YOLOX file, in place of the built-in person detector.
+    # detector: ""
+    ## auto, tensorrt, cuda, torch or cpu. One that is named and cannot load is an error.
     # device: "auto"
     ## Crops worked on at once, on the CPU. 0 takes one for each core.
     # threads: 0

@@ -64,6 +64,13 @@ def test_an_argument_wins_over_the_file_and_the_file_over_the_default():
     assert nodes["robot"]["speed"] == nodes["policy"]["speed"] == 0.5
 
 
+def test_the_users_own_networks_reach_the_estimator():
+    networks = {"model": "my pose.onnx", "detector": "yolox.onnx"}
+    for name in networks.values():
+        Path(name).write_bytes(b"only the node loads it")
+    assert parameters(**networks)["pose_estimator"].items() >= networks.items()
+
+
 def test_a_real_drone_has_no_simulator_and_one_fence():
     nodes = parameters(file=FENCE + MOUNT, **REAL)
     assert "simulator" not in nodes
@@ -83,6 +90,9 @@ def test_a_real_drone_has_no_simulator_and_one_fence():
         ({"duration": "-1"}, "duration of /drone1/robot cannot be -1"),
         ({"duration": "nan"}, "finite"),
         ({"device": "tpu"}, "tpu"),
+        ({"model": "missing.onnx"}, "missing.onnx"),
+        ({"model": "ful"}, "Did you mean 'full'"),
+        ({"detector": "missing.onnx"}, "missing.onnx"),
         ({"network": "lan"}, "Unknown network"),
         ({"motion": "missing.bvh"}, "missing.bvh"),
         ({"record": "."}, "empty"),

@@ -27,8 +27,9 @@ _EXPECTED = {int: "a whole number", float: "a number", _flag: "true or false"}
 
 _SHARED = {
     "transport": Argument("raw (the default), or compressed to read image_raw/compressed."),
-    "model": Argument("The keypoint network: lite, full (the default) or heavy."),
-    "device": Argument("auto (the default), tensorrt, cuda or cpu."),
+    "model": Argument("The keypoint network: lite, full (the default), heavy, or an RTMPose or RTMO file."),
+    "detector": Argument("A YOLOX file, in place of the built-in person detector."),
+    "device": Argument("auto (the default), tensorrt, cuda, torch or cpu."),
     "rviz": Argument("true opens RViz.", _flag),
     "viewer": Argument("true serves the same view to a browser on this machine.", _flag),
     "record": Argument("A new or empty folder, for an MCAP bag."),

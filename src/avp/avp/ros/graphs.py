@@ -85,7 +85,7 @@ def _multiview_pose(graph: Builder, given: Arguments) -> None:
         if replay.recording().has_images:
             _start_estimator(graph, {**given, "transport": transport}, cameras, lockstep=True)
         else:
-            _refuse(given, ("model", "device"), "to images, and this recording holds keypoints")
+            _refuse(given, ("model", "detector", "device"), "to images, and this recording holds keypoints")
     elif given["cameras"]:
         _refuse(given, ("calibration",), "with input:=; live cameras are calibrated by camera_info and tf")
         cameras = list(dict.fromkeys(f"/{camera.strip('/')}" for camera in given["cameras"]))
@@ -100,7 +100,7 @@ def _multiview_pose(graph: Builder, given: Arguments) -> None:
 
 
 def _start_estimator(graph: Builder, given: Arguments, cameras: list[str], lockstep: bool) -> Any:
-    choices = {name: given[name] for name in ("transport", "model", "device")}
+    choices = {name: given[name] for name in ("transport", "model", "detector", "device")}
     return graph.start("pose_estimator", cameras=cameras, lockstep=lockstep, **choices)
 
 

@@ -14,13 +14,13 @@ from avp_interfaces.msg import DetectionArray, SkeletonArray
 from pydantic import Field, NonNegativeInt
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from avp.errors import InputError, unknown_name
+from avp.errors import InputError
 from avp.fusion.feedback import predicted_keypoints
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
-from avp.inference.catalog import KEYPOINT_MODELS
 from avp.inference.session import candidate_devices
 from avp.perception.estimator import Frame, PoseEstimator
+from avp.perception.networks import check_networks
 from avp.recordings.calibration import fit_to_image
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
@@ -41,17 +41,18 @@ class Settings(NodeSettings):
     transport: Literal["raw", "compressed"] = "raw"
     """compressed reads image_raw/compressed."""
     model: str = "full"
-    """The keypoint network: lite, full or heavy."""
+    """The keypoint network: a name from `avp models`, or an RTMPose or RTMO file."""
+    detector: str = ""
+    """A YOLOX file, in place of the built-in person detector."""
     device: str = "auto"
-    """auto, tensorrt, cuda or cpu. One that is named and cannot load is an error."""
+    """auto, tensorrt, cuda, torch or cpu. One that is named and cannot load is an error."""
     threads: NonNegativeInt = 0
     """Crops worked on at once, on the CPU. 0 takes one for each core."""
     lockstep: bool = False
     """Follow the replay node: wait for all views of an instant, and for the last instant's skeletons."""
 
     def check(self) -> None:
-        if self.model not in KEYPOINT_MODELS:
-            raise unknown_name("model", self.model, KEYPOINT_MODELS)
+        check_networks(self.model, self.detector or None)
         candidate_devices(self.device)
 
 
@@ -68,7 +69,9 @@ class PoseEstimatorNode(AvpNode):
         super().__init__("pose_estimator")
         self._settings = settings = declare(self, Settings)
         with interruptible():
-            self._estimator = PoseEstimator(settings.model, settings.device, settings.threads or None)
+            self._estimator = PoseEstimator(
+                settings.model, settings.device, settings.threads or None, detector=settings.detector or None
+            )
         self.get_logger().info(f"The {settings.model} model runs on {self._estimator.device}.")
 
         self._images: dict[str, Image | CompressedImage] = {}
