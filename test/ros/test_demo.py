@@ -4,18 +4,24 @@ from pathlib import Path
 
 import av
 import pytest
+from std_msgs.msg import String
 
 from avp.recordings.bag_reader import BagReader
+from avp.ros import qos
+from avp.ros.domain import claim_users_domain
 from avp.ros.flight_bag import read_flight
 
 AVP = Path(sys.executable).with_name("avp")
 
 
-def test_the_demo_flies_scores_and_leaves_a_video_and_a_bag(start_process, tmp_path):
+def test_the_demo_flies_scores_and_leaves_a_video_and_a_bag(start_process, probe, tmp_path):
     earlier = tmp_path / "demo-1"
     earlier.mkdir()
-    demo = start_process(AVP, "demo", "--duration", "5", "--motion", "still", "-o", tmp_path, "--json")
-    assert demo.wait(240) == 0
+    in_users_domain = probe.collect(String, "/drone1/state", qos.RESULTS)
+    with claim_users_domain().holder:  # as a real drone's graph would
+        demo = start_process(AVP, "demo", "--duration", "5", "--motion", "still", "-o", tmp_path, "--json")
+        assert demo.wait(240) == 0
+    assert in_users_domain == []
     result = json.loads(demo.output().splitlines()[-1])
 
     assert result["seconds"] == pytest.approx(5, abs=2)

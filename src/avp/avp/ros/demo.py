@@ -11,6 +11,7 @@ import psutil
 
 from avp.errors import InputError
 from avp.recordings.bag_reader import BagReader
+from avp.ros.domain import SPARE_DOMAINS, Claim, claim_first_free, users_domain
 from avp.ros.flight_bag import IMAGES, read_flight, write_video
 from avp.ros.launcher import running
 from avp.sim.flight_summary import FlightSummary, summarise
@@ -21,6 +22,7 @@ Progress = Callable[[str, float | None], AbstractContextManager[Callable[..., No
 LONGEST_FLIGHT = 300.0  # s; the bag grows by 14 MB a second
 _SAMPLE_PERIOD = 0.25  # s between readings of memory
 _TAKEOFF_AND_LANDING = 15.0  # s, with start-up; only the progress bar relies on it
+_FIRST_DDS_PORT, _PORTS_A_DOMAIN = 7400, 250  # by the RTPS standard
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,13 @@ def run_demo(parent: Path, duration: float, arguments: Mapping[str, str], progre
         raise InputError(f"The demo flies for 1 to {LONGEST_FLIGHT:.0f} s, not {duration:g}.")
     folder = _new_folder(parent)
     bag_path, video_path = folder / "bag", folder / "flight.mp4"
+    # Whatever AVP_NETWORK says: a domain that is free here may be in use on another machine.
+    fixed = {"duration": str(duration), "record": str(bag_path.resolve()), "network": "loopback"}
     try:
-        with progress("Flying", duration + _TAKEOFF_AND_LANDING) as advance:
-            peak = _fly({**arguments, "duration": str(duration), "record": str(bag_path.resolve())}, advance)
+        claim = claim_spare_domain()
+        description = f"Flying in ROS domain {claim.domain}"
+        with claim.holder, progress(description, duration + _TAKEOFF_AND_LANDING) as advance:
+            peak = _fly({**arguments, **fixed}, claim, advance)
     finally:
         with suppress(OSError):
             folder.rmdir()  # only if nothing was recorded
@@ -65,6 +71,18 @@ def run_demo(parent: Path, duration: float, arguments: Mapping[str, str], progre
         with progress("Making the video", bag.counts.get(IMAGES)) as advance:
             write_video(bag, flight, video_path, advance)
     return Demo(summary, peak / 1e6, video_path, bag_path)
+
+
+def claim_spare_domain() -> Claim:
+    """One that is not the user's own, and in which no DDS program on this machine has a port."""
+    ports = [connection.laddr.port for connection in psutil.net_connections("udp") if connection.laddr]
+    taken = {users_domain(), *((port - _FIRST_DDS_PORT) // _PORTS_A_DOMAIN for port in ports)}
+    if claim := claim_first_free(domain for domain in SPARE_DOMAINS if domain not in taken):
+        return claim
+    raise InputError(
+        f"The demo needs a ROS domain of its own, and {SPARE_DOMAINS[0]} to {SPARE_DOMAINS[-1]} are all in "
+        "use. Stop another demo first."
+    )
 
 
 def _new_folder(parent: Path) -> Path:
@@ -77,10 +95,10 @@ def _new_folder(parent: Path) -> Path:
     return folder
 
 
-def _fly(arguments: dict[str, str], advance: Callable[..., None]) -> int:
+def _fly(arguments: dict[str, str], claim: Claim, advance: Callable[..., None]) -> int:
     """Run the graph to its end, and return the peak of its memory, in bytes."""
     peak = 0
-    with running("drone_pose", arguments) as graph:
+    with running("drone_pose", arguments, claim) as graph:
         shown = time.monotonic()
         while (status := graph.wait(_SAMPLE_PERIOD)) is None:
             peak = max(peak, _resident_bytes())

@@ -5,12 +5,14 @@ import sys
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.event_handlers import OnShutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from avp.ros.arguments import ARGUMENTS, split_assignments
+from avp.ros.domain import Claim, claim_users_domain
 from avp.ros.process import NODE_PREFIX, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
 
@@ -29,17 +31,20 @@ def _nodes(context: LaunchContext, graph: str) -> list[Action]:
     arguments = split_assignments(context.argv) if on_command_line else {}
     arguments.update({name: context.launch_configurations[name] for name in ARGUMENTS[graph]})
     planner = ExecutableInPackage("plan", "avp").perform(context)
-    return [_node(process) for process in request_plan([planner], graph, arguments)]
+    claim = claim_users_domain()
+    claim.holder.set_inheritable(True)  # launch leaves such descriptors open in what it starts
+    release = RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claim.holder.close()))
+    return [release, *(_node(process, claim) for process in request_plan([planner], graph, arguments))]
 
 
-def _node(process: Process) -> Node:
+def _node(process: Process, claim: Claim) -> Node:
     return Node(
         package="avp",
         executable=process.executable,
         exec_name=process.executable,  # or the log would call every node by the prefix
         namespace=process.namespace,
         ros_arguments=process.ros_arguments,
-        additional_env=process.environment,
+        additional_env=process.environment | claim.environment,
         prefix=" ".join(NODE_PREFIX),
         output="both",
         sigterm_timeout=str(STOP_TIMEOUT - 1),

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from avp.ros.arguments import parse_arguments
+from avp.ros.domain import Claim, claim_users_domain
 from avp.ros.installation import require_ros
 from avp.ros.process import NODE_PREFIX, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
@@ -34,7 +35,7 @@ class Graph:
         """Of the nodes that still run."""
         return {node: child.pid for node, (child, _) in self._children.items()}
 
-    def start(self, process: Process) -> None:
+    def start(self, process: Process, claim: Claim) -> None:
         node = [sys.executable, "-m", "avp.ros.start", process.executable]
         child = subprocess.Popen(
             [
@@ -45,7 +46,8 @@ class Graph:
                 f"__ns:={process.namespace}",
                 *process.ros_arguments,
             ],
-            env=os.environ | process.environment,
+            env=os.environ | process.environment | claim.environment,
+            pass_fds=[claim.holder.fileno()],
             stdin=subprocess.DEVNULL,
             stdout=_STANDARD_ERROR,
             start_new_session=True,  # the terminal's keys then reach only the launcher
@@ -87,16 +89,22 @@ class Graph:
 
 
 @contextmanager
-def running(name: str, arguments: Mapping[str, str]) -> Iterator[Graph]:
-    """Start a graph, from the main thread. Ctrl-C stops it, and so does leaving the block, which waits."""
+def running(name: str, arguments: Mapping[str, str], claim: Claim | None = None) -> Iterator[Graph]:
+    """Start a graph, from the main thread. Ctrl-C stops it, and so does leaving the block, which waits.
+
+    It runs in the domain of `claim`, which the caller closes, or else in the user's own.
+    """
     parse_arguments(name, arguments)  # a slip of the keyboard need not wait for the planner's imports
     require_ros()
-    processes = request_plan([sys.executable, "-m", "avp.ros.plan"], name, arguments)
     graph = Graph()
     with ExitStack() as cleanup:
+        if claim is None:
+            claim = claim_users_domain()
+            cleanup.enter_context(claim.holder)
+        processes = request_plan([sys.executable, "-m", "avp.ros.plan"], name, arguments)
         try:
             for process in processes:
-                graph.start(process)
+                graph.start(process, claim)
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 cleanup.callback(signal.signal, number, signal.signal(number, lambda *_: graph.stop()))
             yield graph
@@ -106,6 +114,6 @@ def running(name: str, arguments: Mapping[str, str]) -> Iterator[Graph]:
 
 
 def launch(name: str, arguments: Mapping[str, str]) -> int:
-    """Run a graph to its end, and return its exit status. Bad arguments raise InputError first."""
+    """Run a graph to its end, and return its status. Bad arguments or a taken domain raise InputError."""
     with running(name, arguments) as graph:
         return graph.wait() or 0

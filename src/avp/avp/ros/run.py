@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from avp.errors import InputError
-from avp.ros import dds, stop_order
+from avp.ros import dds, domain, stop_order
 
 _LONGEST_WAIT = 0.1  # s; Python handles a signal only between the executor's waits
 _DRAIN = 0.3  # s that a node runs on after its turn to stop, to take in the last messages
@@ -28,6 +28,8 @@ class AvpNode(Node):
 
     #: Whether the process needs a shared-memory segment with room for images.
     publishes_images = False
+    #: Whether the node, run without a launcher, keeps graphs and others like it out of its ROS domain.
+    claims_domain = False
     exit_status: int | None = None
 
     def now(self) -> float:
@@ -56,6 +58,8 @@ def run(kind: type[AvpNode], executor: type[Executor] = SingleThreadedExecutor) 
     stop_order.hold()
     try:
         with ExitStack() as cleanup:
+            if kind.claims_domain and domain.INHERITED not in os.environ:
+                cleanup.enter_context(domain.claim_users_domain().holder)
             dds.configure(kind.publishes_images)
             # rclpy's own handlers would shut the context down, and a robot needs it to land.
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

@@ -54,6 +54,8 @@ class Settings(NodeSettings):
 
 
 class RobotNode(AvpNode):
+    claims_domain = True
+
     def __init__(self) -> None:
         super().__init__("robot", namespace="drone1")
         self._settings = settings = declare(self, Settings)
