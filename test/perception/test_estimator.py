@@ -112,6 +112,17 @@ def test_people_are_followed_between_searches_and_newcomers_found_at_the_next(es
     assert counts == [1, 1, 1, 2, 2]
 
 
+def test_a_newcomer_in_one_camera_is_soon_found_in_the_others(estimator, render):
+    cameras = [FRONT, camera_at(3.0, 1.0), camera_at(-2.5, -2.0), camera_at(2.5, -2.0)]
+    before, after = ([render(camera, people) for camera in cameras] for people in (FIRST_ALONE, PAIR))
+    counts = []
+    for step, images in enumerate([before, *[after] * 8]):
+        found = estimator.estimate([Frame(str(n), step / 10, image) for n, image in enumerate(images)])
+        counts.append([len(people) for people in found])
+    assert counts[0] == [1] * 4
+    assert counts[-1] == [2] * 4  # at their own pace, the first camera would search at 1.33 s
+
+
 def test_losing_someone_starts_a_search_at_once(estimator, render):
     see(estimator, render(FRONT, FIRST_ALONE))
     assert len(see(estimator, render(FRONT, standing_at((0.0, -1.5))), 0.1)) == 1

@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from avp.perception.crops import Box, Crop
-from avp.perception.search import SearchPlan, newcomer_boxes
+from avp.perception.search import SearchPace, SearchPlan, newcomer_boxes
 
 
 def blank(width, height):
@@ -12,27 +13,45 @@ def blank(width, height):
 
 @given(st.integers(1, 8000), st.integers(1, 8000))
 def test_a_search_covers_any_image_with_few_tiles(width, height):
-    plan, image = SearchPlan(0), blank(width, height)
+    plan, image = SearchPlan(SearchPace()), blank(width, height)
     first, later = plan.next_tiles(0.0, image), plan.next_tiles(1.0, image)
     corners = np.array([[0, 0], [width - 1, height - 1]])
     assert (np.abs(corners - later[0].centre) <= later[0].side / 2).all()
-    assert len(later) <= 7
+    assert len(later) <= 10
     assert len(first) <= 24
 
 
 def test_far_tiles_take_turns_until_all_are_seen():
-    plan, image = SearchPlan(0), blank(1920, 1080)
+    plan, image = SearchPlan(SearchPace()), blank(1920, 1080)
     every = {tuple(tile.centre) for tile in plan.next_tiles(0.0, image)}
-    assert {tuple(tile.centre) for stamp in range(8) for tile in plan.next_tiles(stamp, image)} == every
+    assert {tuple(tile.centre) for stamp in range(4) for tile in plan.next_tiles(stamp, image)} == every
 
 
-def test_cameras_search_three_times_a_second_and_not_together():
-    plans, searches = [SearchPlan(number) for number in range(4)], np.zeros((61, 4), bool)
+def searches_of(camera_count, newcomer_at=None):
+    """Whether each camera searches, in each frame of four seconds after the first."""
+    pace = SearchPace()
+    plans, searches = [SearchPlan(pace) for _ in range(camera_count)], np.zeros((121, camera_count), bool)
     for frame, camera in np.ndindex(searches.shape):
-        if plans[camera].is_due(stamp := 1.8e9 + frame / 30):
+        stamp = 1.8e9 + 0.01 + frame / 30
+        if frame == newcomer_at:
+            pace.hurry(stamp)
+        if plans[camera].is_due(stamp):
             searches[frame, camera] = bool(plans[camera].next_tiles(stamp, blank(640, 480)))
-    assert searches[1:].sum(axis=0).tolist() == [6] * 4
-    assert searches[1:].sum(axis=1).max() == 1
+    return searches[1:]
+
+
+@pytest.mark.parametrize(("cameras", "each"), [(1, 12), (2, 6), (4, 3), (12, 3)])
+def test_cameras_take_turns_to_search(cameras, each):
+    searches = searches_of(cameras)
+    assert searches.sum(axis=0).tolist() == [each] * cameras
+    assert searches.sum(axis=1).max() == 1
+
+
+def test_a_newcomer_hurries_every_camera_for_a_while():
+    searches = searches_of(4, newcomer_at=20)
+    assert searches[19:30].any(axis=0).all()
+    assert searches[19:79].sum(axis=0).min() >= 6
+    assert searches[80:].sum(axis=0).max() <= 2
 
 
 def test_boxes_cut_by_a_tile_or_seen_twice_are_dropped():

@@ -3,13 +3,11 @@
 Known people cost one pass of the keypoint network each. The detector runs only to find newcomers.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
 
@@ -20,8 +18,16 @@ from avp.perception.detections import Detections
 from avp.perception.keypoints import Pose
 from avp.perception.masks import isolate
 from avp.perception.networks import OneStage, TwoStages, open_networks
-from avp.perception.search import SMALLEST_PERSON, SearchPlan, may_be_cut_off, newcomer_boxes, outline
+from avp.perception.search import (
+    SMALLEST_PERSON,
+    SearchPace,
+    SearchPlan,
+    may_be_cut_off,
+    newcomer_boxes,
+    outline,
+)
 from avp.perception.view import CONVINCING_SCORE, LOWEST_MASKED_SCORE, LOWEST_SCORE, View
+from avp.stopwatch import Stopwatch
 
 PROMISING_SCORE = 0.03  # of a pose from an ill-fitting crop that is worth a second pass
 GOOD_FIT = 0.1  # the misfit up to which a second pass gains little
@@ -70,7 +76,9 @@ class PoseEstimator:
         else:
             self._find_poses = partial(self._find_at_once, networks)
         self.device = networks.device
-        self.seconds = {"detect": 0.0, "keypoints": 0.0}
+        self._timed = Stopwatch("detect", "keypoints")
+        self.seconds = self._timed.seconds
+        self._pace = SearchPace()
         self._last_views: dict[str, View] = {}
 
     def estimate(self, frames: Sequence[Frame]) -> list[Detections]:
@@ -87,34 +95,33 @@ class PoseEstimator:
 
     def _follow_and_search(self, views: list[View], frames: Sequence[Frame]) -> None:
         with self._timed("keypoints"):
-            self._follow(views, [self._predicted_crops(frame) for frame in frames])
+            expected = [self._expected_crops(*pair) for pair in zip(views, frames, strict=True)]
+            self._add_poses(views, expected, LOWEST_SCORE)
             self._recover_missing(views)
+        watching = [view.plan.has_searched for view in views]  # at the start, every camera searches anyway
         with self._timed("detect"):
             newcomers = self._search([view for view in views if view.needs_search()])
         with self._timed("keypoints"):
             self._meet(newcomers)
+        for view, crops in compress(zip(views, expected, strict=True), watching):
+            if view.shows_a_newcomer(crops):
+                self._pace.hurry(view.stamp)
 
     def _open_view(self, frame: Frame) -> View:
         image = np.ascontiguousarray(frame.image)  # or OpenCV would copy it for each crop
         if last := self._last_views.get(frame.camera):
             view = last.followed_by(image, frame.stamp)
         else:
-            view = View(image, frame.stamp, SearchPlan(camera_number=len(self._last_views)))
+            view = View(image, frame.stamp, SearchPlan(self._pace))
         self._last_views[frame.camera] = view
         return view
 
-    def _predicted_crops(self, frame: Frame) -> list[Crop]:
+    def _expected_crops(self, view: View, frame: Frame) -> list[Crop]:
+        """Where the tracker expects people, and where this camera last saw any others."""
         in_view = Box.of_image(frame.image).contains(frame.predicted).sum(axis=-1) >= FEWEST_JOINTS
         crops = map(self._network.crop_for_keypoints, frame.predicted[in_view])
-        return [crop for crop in crops if crop and SMALLEST_PERSON <= crop.side <= LONGEST_SIDE]
-
-    def _follow(self, views: list[View], predicted: list[list[Crop]]) -> None:
-        """Look where the tracker expects people, and where this camera last saw any others."""
-        crops = [
-            expected + [pose.crop for pose in view.previous_without(expected)]
-            for view, expected in zip(views, predicted, strict=True)
-        ]
-        self._add_poses(views, crops, LOWEST_SCORE)
+        predicted = [crop for crop in crops if crop and SMALLEST_PERSON <= crop.side <= LONGEST_SIDE]
+        return predicted + [pose.crop for pose in view.previous_without(predicted)]
 
     def _recover_missing(self, views: list[View]) -> None:
         """Whoever was just seen may have lost their crop to a neighbour, or to a wrong prediction."""
@@ -171,12 +178,6 @@ class PoseEstimator:
         """The poses in each view's crops, from one batch."""
         poses = iter(self._network.estimate(_with_images(views, crops)))
         return [list(islice(poses, len(its_crops))) for its_crops in crops]
-
-    @contextmanager
-    def _timed(self, stage: str) -> Iterator[None]:
-        start = perf_counter()
-        yield
-        self.seconds[stage] += perf_counter() - start
 
 
 def _deserves_more_crops(first: Pose, box: Box, view: View) -> bool:

@@ -11,6 +11,8 @@ from avp.perception.detector import SAME_BOX_OVERLAP
 from avp.perception.keypoints import Pose
 
 SEARCH_PERIOD = 1 / 3  # s of stamp time
+MOST_SHARING = 4  # cameras that take turns; whoever only one of them can see waits this many periods
+SEARCHES_A_SWEEP = 6  # in which each tile for far people has had a turn
 GOLDEN_SECTION = 0.618  # its multiples spread any number of cameras evenly over the period
 
 WIDE_ASPECT = 1.4  # beyond this, padding the image to a square shrinks people too much
@@ -27,16 +29,42 @@ SQUAT_ASPECT = 2.0  # height to width; the box of someone seen from the waist up
 MOST_NEWCOMERS = 16  # boxes tried in one search of one image, which bounds the time that it takes
 
 
+class SearchPace:
+    """Shared by all cameras. They watch one scene, so they take turns until one of them finds a newcomer."""
+
+    def __init__(self) -> None:
+        self.camera_count = 0
+        self._last_newcomer = -np.inf
+
+    def hurry(self, stamp: float) -> None:
+        """Someone has turned up, and cannot be placed until a second camera finds them."""
+        self._last_newcomer = stamp
+
+    def period(self, stamp: float) -> float:
+        """Seconds between one camera's searches."""
+        hurried = abs(stamp - self._last_newcomer) < SEARCH_PERIOD * SEARCHES_A_SWEEP
+        return SEARCH_PERIOD * (1 if hurried else min(self.camera_count, MOST_SHARING))
+
+
 class SearchPlan:
     """One camera's turns at the detector."""
 
-    def __init__(self, camera_number: int) -> None:
-        self._phase = camera_number * GOLDEN_SECTION % 1
-        self._last_period: float | None = None
-        self._far_turn = 0
+    def __init__(self, pace: SearchPace) -> None:
+        self._pace = pace
+        self._phase = pace.camera_count * GOLDEN_SECTION % 1
+        pace.camera_count += 1
+        self._last_search: float | None = None
+        self._far_turn = round(self._phase * SEARCHES_A_SWEEP)
+
+    @property
+    def has_searched(self) -> bool:
+        return self._last_search is not None
 
     def is_due(self, stamp: float) -> bool:
-        return self._period(stamp) != self._last_period
+        if self._last_search is None:
+            return True
+        last, now = np.floor(np.array([self._last_search, stamp]) / self._pace.period(stamp) + self._phase)
+        return bool(last != now)
 
     def next_tiles(self, stamp: float, image: np.ndarray) -> list[Crop]:
         """The tiles of a search made now. After the first, the tiles for far people take turns."""
@@ -48,13 +76,11 @@ class SearchPlan:
             tiles += _grid(frame, short)
         if FAR_TILE * short >= SMALLEST_FAR_TILE:
             far = _grid(frame, FAR_TILE * short)
-            tiles += far if self._last_period is None else [far[self._far_turn % len(far)]]
-            self._far_turn += 1
-        self._last_period = self._period(stamp)
+            count = -(-len(far) // SEARCHES_A_SWEEP) if self.has_searched else len(far)
+            tiles += [far[(self._far_turn + step) % len(far)] for step in range(count)]
+            self._far_turn += count
+        self._last_search = stamp
         return tiles
-
-    def _period(self, stamp: float) -> float:
-        return np.floor(stamp / SEARCH_PERIOD + self._phase)
 
 
 def outline(pose: Pose) -> Box:

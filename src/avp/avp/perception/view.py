@@ -52,7 +52,12 @@ class View:
         return [pose for index, pose in enumerate(self.previous) if index not in paired]
 
     def needs_search(self) -> bool:
-        return self.previous is None or len(self.poses) < len(self.previous) or self.plan.is_due(self.stamp)
+        at_a_loss = not self.poses if self.previous is None else len(self.poses) < len(self.previous)
+        return at_a_loss or self.plan.is_due(self.stamp)
+
+    def shows_a_newcomer(self, expected: list[Crop]) -> bool:
+        """Whether someone is in none of the `expected` crops."""
+        return any(all(pose.crop.misfit(crop) > SAME_PLACE for crop in expected) for pose in self.poses)
 
     def detections(self) -> Detections:
         if not self.poses:
