@@ -1,7 +1,7 @@
 """Folders with a numbered file for each frame, and the images in them."""
 
 import re
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,20 +18,36 @@ from avp.recordings.recording import Content, LazyFrame, Stream
 _MAX_FRAME_NUMBER = 10**9  # a year at 30 frames a second; larger numbers are dates or clock readings
 
 
-def numbered_files(folder: Path, suffixes: tuple[str, ...]) -> dict[int, Path]:
+class _Files(Mapping[int, Path]):
+    """Keeps names alone: an hour has 100,000 files a camera, and a `Path` is several times as large."""
+
+    def __init__(self, folder: Path, names: dict[int, str]) -> None:
+        self._folder, self._names = folder, names
+
+    def __getitem__(self, number: int) -> Path:
+        return self._folder / self._names[number]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def numbered_files(folder: Path, suffixes: tuple[str, ...]) -> Mapping[int, Path]:
     """A folder's files by frame number, rising. That is the last number in a file's name."""
-    files: dict[int, Path] = {}
+    names: dict[int, str] = {}
     for path in files_in(folder, suffixes):
         numbers = re.findall(r"\d+", path.stem)
         if not numbers or int(numbers[-1]) >= _MAX_FRAME_NUMBER:
             raise InputError(f"{path}: the last number in a file's name must be its frame number.")
-        other = files.setdefault(int(numbers[-1]), path)
-        if other != path:
+        other = names.setdefault(int(numbers[-1]), path.name)
+        if other != path.name:
             raise InputError(
-                f"{folder}: {other.name} and {path.name} are both frame {int(numbers[-1])}. "
+                f"{folder}: {other} and {path.name} are both frame {int(numbers[-1])}. "
                 "The last number in a file's name must be its frame number."
             )
-    return dict(sorted(files.items()))
+    return _Files(folder, dict(sorted(names.items())))
 
 
 def check_overlap(folders: Mapping[Path, Mapping[int, Path]]) -> None:

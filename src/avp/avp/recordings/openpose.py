@@ -50,10 +50,8 @@ def keypoint_sigma(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 def keypoint_streams(folders: Mapping[Camera, Mapping[int, Path]], fps: float) -> list[Stream]:
     everyone: list[np.ndarray] = []
     for camera, files in folders.items():
-        paths = list(files.values())
-        sample = [
-            person for path in paths[:: -(-len(paths) // _SAMPLED_FILES)] for person in _read_people(path)
-        ]
+        paths = [files[number] for number in list(files)[:: -(-len(files) // _SAMPLED_FILES)]]
+        sample = [person for path in paths for person in _read_people(path)]
         _check_range(sample, camera, paths[0].parent)
         everyone += sample
     read = partial(_read_detections, orders={**_ORDERS, 25: _order_of_25(everyone)})

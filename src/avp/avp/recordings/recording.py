@@ -1,10 +1,12 @@
 """A recording is a series of instants, each with the views that its cameras took then."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -18,7 +20,7 @@ Content = np.ndarray | Detections
 #: A frame's stamp, and the function that fetches its content.
 LazyFrame = tuple[float, Callable[[], Content]]
 
-_READ_AHEAD = 2  # instants; enough to overlap decoding with inference, at 3 MB each for a 1080p camera
+_READ_AHEAD = 2  # instants; enough to overlap decoding with inference, at 3 to 9 MB each for a 1080p camera
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Instant:
     readers: Mapping[str, Callable[[], Content]]
 
     def read(self, camera_name: str) -> Content:
-        """One camera's view. Files are opened, and colours converted, only here."""
+        """One camera's view. Files are opened, and colours converted, only for views that are wanted."""
         return self.readers[camera_name]()
 
 
@@ -62,15 +64,41 @@ def from_streams(
     frame_count = -(-max(stream.frame_count for stream in streams) // every)
 
     def instants() -> Iterator[Instant]:
-        with closing(_aligned(streams, tolerance)) as aligned, ThreadPoolExecutor(1) as decoder:
+        with (
+            closing(_aligned(streams, tolerance)) as aligned,
+            ThreadPoolExecutor(len(os.sched_getaffinity(0))) as fetchers,
+            ThreadPoolExecutor(1) as decoder,
+        ):
             kept = islice(aligned, 0, None, every)
-            ahead = deque(decoder.submit(next, kept, None) for _ in range(_READ_AHEAD))
+
+            def advance(prefetch: bool) -> Instant | None:
+                instant = next(kept, None)
+                return _prefetched(instant, fetchers) if instant and prefetch else instant
+
+            ahead = deque(decoder.submit(advance, False) for _ in range(_READ_AHEAD))
+            all_were_read = False  # then the next will be too; a policy's choice cannot be foreseen
             while (instant := ahead.popleft().result()) is not None:
-                ahead.append(decoder.submit(next, kept, None))
-                yield instant
+                ahead.append(decoder.submit(advance, has_images and all_were_read))
+                unread = set(instant.readers)
+                yield _ticking_off(instant, unread)
+                all_were_read = not unread
 
     cameras = [stream.camera for stream in streams]
     return Recording(cameras, frame_count, fps / every, has_images, instants, inputs)
+
+
+def _prefetched(instant: Instant, fetchers: ThreadPoolExecutor) -> Instant:
+    """The instant with all its views on their way. A view's error is raised when it is read."""
+    readers = {name: fetchers.submit(read).result for name, read in instant.readers.items()}
+    return replace(instant, readers=readers)
+
+
+def _ticking_off(instant: Instant, unread: set[str]) -> Instant:
+    def read(name: str) -> Content:
+        unread.discard(name)
+        return instant.read(name)
+
+    return replace(instant, readers={name: partial(read, name) for name in instant.readers})
 
 
 def _aligned(streams: Sequence[Stream], tolerance: float) -> Generator[Instant, None, None]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import Lock
 
 import av
 import cv2
@@ -33,9 +34,11 @@ class RgbConverter:
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
+        self._lock = Lock()  # frames may be fetched ahead, on other threads
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
-        image = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        with self._lock:
+            image = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
         turns = round(frame.rotation / 90) % 4
         return cv2.rotate(image, _TURNS[turns]) if turns else np.ascontiguousarray(image)
 
