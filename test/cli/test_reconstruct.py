@@ -1,6 +1,9 @@
 import json
+import resource
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import islice
 
 import av
 import numpy as np
@@ -9,7 +12,9 @@ from typer.testing import CliRunner
 
 from avp.cli.main import app
 from avp.cli.output import report
+from avp.errors import InputError
 from avp.recordings.exports import read_npz
+from avp.recordings.open import open_recording
 from support.recording_files import PERSON, ring, write_openpose, write_toml
 
 FRAMES = 20
@@ -68,6 +73,8 @@ def test_options_reach_the_reader_and_the_pipeline(walk, tmp_path):
     ("options", "cause"),
     [
         (["--policy", "gredy"], "Did you mean 'greedy'"),
+        (["--fusion", "pairs"], "filter, pairwise, monocular"),
+        (["--fusion", "monocular"], "2d keypoints only"),
         (["--views", "0"], "--views"),
         (["--every", "0"], "--every"),
         (["--fps", "nan"], "--fps"),
@@ -81,6 +88,66 @@ def test_bad_input_gets_a_message_and_writes_nothing(walk, tmp_path, options, ca
     assert (result.exit_code, result.stdout) == (2, "")
     assert cause in result.stderr
     assert list(tmp_path.iterdir()) == [walk]
+
+
+@pytest.mark.parametrize(("views", "people"), [(2, 1), (1, 0)])
+def test_pairwise_fusion_needs_two_views(walk, tmp_path, views, people):
+    result = run(walk, "--fps", 25, "--fusion", "pairwise", "--views", views, "-o", tmp_path / "a.npz")
+    assert len(read_npz(tmp_path / "a.npz")[-1]) == people
+    assert ("needs two views" in result.stderr) == (views == 1)
+
+
+@pytest.mark.parametrize("fusion", ["filter", "pairwise"])
+def test_unreadable_frames_are_skipped(walk, tmp_path, monkeypatch, fusion):
+    recording = open_recording(walk, fps=25)  # which samples every file of one so short
+    monkeypatch.setattr("avp.recordings.open.open_recording", lambda *_: recording)
+    for camera in ("cam1", "cam2", "cam3"):
+        for path in sorted((walk / camera).iterdir())[7:9]:
+            path.write_text('{"peo')
+    outputs = ["-o", tmp_path / "a.npz", "-o", tmp_path / "a.mp4"]
+    result = run(walk, "--fps", 25, "--fusion", fusion, "--causal", "--json", *outputs)
+    assert json.loads(result.stdout)["skipped_views"] == 6
+    assert "cam1_000000000007_keypoints.json" in result.stderr
+    assert "Skipped 6 unreadable views" in result.stderr
+    frames = read_npz(tmp_path / "a.npz")
+    assert [frame.stamp for frame in frames] == pytest.approx(np.arange(FRAMES) / 25)
+    assert frames[-1].ids.tolist() == [1]
+
+
+def test_a_recording_that_breaks_off_keeps_its_first_part(walk, tmp_path, monkeypatch):
+    recording = open_recording(walk, fps=25)
+
+    def instants():
+        yield from islice(recording.instants(), 9)
+        raise InputError("cam1.mp4: stamps jump back.")
+
+    monkeypatch.setattr(
+        "avp.recordings.open.open_recording", lambda *_: replace(recording, instants=instants)
+    )
+    result = run(walk, "--json", "-o", tmp_path / "a.npz", "-o", tmp_path / "a.mp4")
+    assert (result.exit_code, json.loads(result.stdout)["complete"]) == (2, False)
+    assert "stamps jump back" in result.stderr and "first 9 frames" in result.stderr
+    assert len(read_npz(tmp_path / "a.npz")) == 9
+    assert (tmp_path / "a.mp4").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "cause"),
+    [("a.npz", [], "Cannot keep the result in"), ("a.mp4", ["--every", 10], "Cannot write")],
+)
+def test_a_full_disk_is_explained_and_the_old_result_stays(walk, tmp_path, name, options, cause):
+    arguments = [walk, "--fps", 25, "--fusion", "pairwise", *options, "-o", tmp_path / name]
+    assert run(*arguments).exit_code == 0
+    old, limits = (tmp_path / name).read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        result = run(*arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.exit_code == 2
+    assert f"{cause} {tmp_path}" in result.stderr
+    assert set(tmp_path.iterdir()) == {walk, tmp_path / name}
+    assert (tmp_path / name).read_bytes() == old
 
 
 def test_help_loads_no_heavy_library():

@@ -53,14 +53,19 @@ def test_causal_output_does_not_depend_on_later_frames():
     np.testing.assert_array_equal(whole[49].joints, half[49].joints)
 
 
-def test_rendered_people_through_the_real_networks():
-    truths = walking(2, seconds=2, fps=10)
+@pytest.mark.parametrize(
+    ("fusion", "fps", "most_mm"), [("filter", 10, 45), ("pairwise", 2, 55), ("monocular", 2, 90)]
+)
+def test_rendered_people_through_the_real_networks(fusion, fps, most_mm):
+    truths = walking(2, seconds=2, fps=fps)
     with Renderer(0) as renderer:
         recording = recording_of(
             truths, lambda frame, camera: renderer.render(CAMERAS[camera], truths[frame]), True
         )
-        result = score(reconstruct(recording, ReconstructSettings(device="cpu")).frames, truths)
-    assert result.error_mm < 45
+        result = score(
+            reconstruct(recording, ReconstructSettings(device="cpu", fusion=fusion)).frames, truths
+        )
+    assert result.error_mm < most_mm
     assert (result.recall, result.identity_switches, result.ghosts) == (1, 0, 0)
 
 

@@ -11,7 +11,9 @@ from avp.fusion.papers.values import Sighting
 from avp.geometry.skeleton import LIMB_JOINTS
 
 #: C, for the squared distance between colour histograms. The papers' 0.5 belongs to their own features.
-COST_THRESHOLD = 0.3
+#: At 0.1 one person seen from two sides fails it; from 0.2, different people in dark clothes pass.
+COST_THRESHOLD = 0.15
+_LEAST_SHOWN = 0.01  # of a body, added as wholly unlike: those with no part in common do not match
 _MOST_GAP = 0.15  # m between two views' rays to one joint
 _MOST_OFFSET = 0.25  # m between a ray and the joint's last estimate...
 _OFFSET_SIGMAS = 2.0  # ...plus this many of its standard deviations, which grow with its age
@@ -33,7 +35,9 @@ def _costs(sightings: Sequence[Sighting], person: Person) -> np.ndarray:
     if person.model is None or sightings[0].appearance is None:
         return geometric_costs(sightings, person)
     features = np.array([sighting.appearance for sighting in sightings])
-    return ((features - person.model) ** 2).sum(axis=1) / COST_THRESHOLD  # c = |u - m|^2
+    squares = (features - person.model) ** 2  # c = |u - m|^2, over the parts that both show
+    shown = np.nansum((features**2 + person.model**2) / 2, axis=1)  # 1 for whole bodies
+    return (np.nansum(squares, axis=1) + _LEAST_SHOWN) / (shown + _LEAST_SHOWN) / COST_THRESHOLD
 
 
 def geometric_costs(sightings: Sequence[Sighting], person: Person) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from avp.fusion.papers.rays import outer
+from avp.fusion.papers.rays import median, outer
 from avp.fusion.papers.values import UNKNOWN, Estimate, Sighting
 from avp.geometry.skeleton import JOINT_COUNT, LIMB_JOINTS
 
@@ -40,7 +40,7 @@ class Person:
             self._features.append(sighting.appearance)
         elif (slot := random.integers(self.sighting_count)) < MODEL_FEATURES:
             self._features[slot] = sighting.appearance
-        self.model = np.median(self._features, axis=0)  # equations 4.5 and 5.1
+        self.model = median(np.array(self._features))  # equations 4.5 and 5.1
 
     def start_instant(self, previous: Estimate) -> None:
         # Paper 3, section 4, and paper 4, section A.3: whoever no view shows keeps their last pose.

@@ -22,21 +22,23 @@ class Sighting:
     rays: np.ndarray  # (17, 3) unit directions; NaN where the joint was not detected
     sigma: np.ndarray  # (17,) rad
     monocular: np.ndarray | None  # as in Detections
-    appearance: np.ndarray | None
+    appearance: np.ndarray | None  # NaN for parts of the body outside the image, where Detections has zeros
 
 
 def sightings_in(observation: Observation) -> list[Sighting]:
     """The detections with two joints or more: fewer have no size."""
     camera, found = observation.camera, observation.detections
     rays = camera.rays(found.keypoints)
-    rays[~np.isfinite(found.sigma)] = np.nan
+    # Some networks guess at joints outside the image. The papers' OpenPose does not.
+    rays[~(np.isfinite(found.sigma) & camera.intrinsics.contains(found.keypoints))] = np.nan
+    appearance = None if found.appearance is None else np.where(found.appearance, found.appearance, np.nan)
     return [
         Sighting(
             camera,
             rays[index],
             found.sigma[index] / camera.intrinsics.focal,
             None if found.monocular is None else found.monocular[index],
-            None if found.appearance is None else found.appearance[index],
+            None if appearance is None else appearance[index],
         )
         for index in np.flatnonzero(np.isfinite(rays[..., 0]).sum(axis=1) >= 2)
     ]
