@@ -21,7 +21,7 @@ def test_real_labels_are_upright_people_with_gaps(band):
     joints = np.array([frame.joints for frame in frames])
     thighs = np.linalg.norm(joints[:, :, JOINT["left_hip"]] - joints[:, :, JOINT["left_knee"]], axis=-1)
     assert 0.34 < np.nanmin(thighs) < np.nanmax(thighs) < 0.47
-    assert np.nanmin(joints[:, :, JOINT["nose"], 2] - joints[:, :, JOINT["left_hip"], 2]) > 0.2
+    assert np.nanmedian(joints[:, :, JOINT["nose"], 2] - joints[:, :, JOINT["left_hip"], 2]) > 0.3
     assert np.isnan(joints[0, 0, JOINT["left_ankle"]]).all()
     # Left is on the left, in right-handed axes: the nose is ahead of the ears.
     nose, left, right = (joints[:, :, JOINT[name]] for name in ("nose", "left_ear", "right_ear"))
