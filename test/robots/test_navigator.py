@@ -1,5 +1,7 @@
 """The safety logic on its own, with a robot that follows perfectly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -60,7 +62,7 @@ def test_no_goals_or_people_break_the_fence_or_the_limits(seed, speed):
 def test_it_goes_around_people_who_stand_still(seed):
     random = np.random.default_rng(seed)
     crowd = crowd_at(random.uniform(-1.2, 1.2, (random.integers(1, 4), 2)))
-    start, goal = np.array([[-3.2, random.uniform(-3, 3), 1.0], [3.2, random.uniform(-3, 3), 2.0]])
+    start, goal = np.array([[-3.5, random.uniform(-3, 3), 1.0], [3.5, random.uniform(-3, 3), 2.0]])
     navigator = Navigator(LIMITS, start, 0.0)
     navigator.go_to(goal, CENTRE)
     path = positions(fly(navigator, 15, crowd))
@@ -78,7 +80,38 @@ def test_holding_position_it_gives_way_to_a_walker_and_comes_back(seed, pace, mi
         walker = (pace * now - 3.5) * along + miss * across
         position = navigator.step(DT, crowd_at(walker, pace * along)).position
         assert np.linalg.norm(position[:2] - walker) >= LIMITS.clearance
-    assert np.linalg.norm(fly(navigator, 6)[-1].position - CENTRE) < 0.05
+    assert np.linalg.norm(fly(navigator, 8)[-1].position - CENTRE) < 0.05
+
+
+@pytest.mark.parametrize("heading", [0.0, 0.3, -0.6])
+def test_it_keeps_the_clearance_from_someone_who_sets_off_before_their_track_shows_it(heading):
+    navigator = Navigator(LIMITS, np.array([0.5, 0.0, 1.5]), 0.0)
+    pace = 0.9 * LIMITS.speed  # head-on, a faster walker outruns it
+    start, velocity = np.array([-2.0, 0.0]), pace * np.array([np.cos(heading), np.sin(heading)])
+    navigator.go_to(np.array([-0.4, 0.0, 1.5]))
+
+    def tracked(position, velocity):
+        return replace(crowd_at(position, velocity), deviations=np.array([0.06]))  # one camera's best
+
+    fly(navigator, 5, tracked(start, np.zeros(2)))
+    for now in np.arange(0, 3.5, DT):
+        walker = start + velocity * np.clip(now - 0.2, 0, None)  # the mean of gathering pace
+        position = navigator.step(DT, tracked(walker, velocity * (now > 0.4))).position
+        assert np.linalg.norm(position[:2] - walker) >= LIMITS.clearance
+
+
+@pytest.mark.parametrize(("deviation", "wider"), [(0.2, 0.4), (5.0, 0.6), (np.nan, 0.6), (np.inf, 0.6)])
+def test_an_uncertain_track_gets_a_wider_berth_up_to_a_limit(deviation, wider):
+    def nearest(people):
+        memory, navigator = PeopleMemory(), Navigator(LIMITS, np.array([-3.5, 0.0, 1.5]), 0.0)
+        memory.add(people)
+        navigator.go_to(np.array([-1.5, 0.0, 1.5]))
+        return np.linalg.norm(positions(fly(navigator, 6, memory.crowd(0.0)))[:, :2], axis=1).min()
+
+    exact, vague = people_at(0.0, [0, 0]), people_at(0.0, [0, 0])
+    exact.covariance[..., 2, 2] = 1.0  # height does not count
+    vague.covariance[..., 0, 0] = deviation**2
+    assert nearest(vague) - nearest(exact) == pytest.approx(wider, abs=0.05)
 
 
 def test_against_the_fence_it_steps_aside():

@@ -118,10 +118,20 @@ def test_a_new_goal_replaces_the_running_one_but_a_refused_one_does_not(flight):
 
 def test_goals_at_the_very_limits_are_reached(flight):
     flight.show([0, 0])
-    for goal in [(-1.5, 0, 1.5), (-4, 4, 2.5)]:
+    for goal in [(-2.0, 0, 1.5), (-4, 4, 2.5)]:
         mission = flight.go_to(*goal)
         flight.run(9)
         assert mission.done and not mission.failure
+
+
+def test_a_goal_between_the_clearance_and_the_berth_waits_outside_and_is_given_up(flight):
+    flight.show([0, 0])
+    mission = flight.go_to(-1.5, 0, 1.5)
+    flight.run(5)
+    assert not mission.done
+    flight.run(15)
+    assert "in the way" in mission.failure
+    assert 2.1 < np.linalg.norm(flight.position[:2]) < 2.3
 
 
 def test_a_goal_that_someone_comes_to_stand_on_is_given_up(flight):

@@ -14,6 +14,8 @@ from avp.viewpoint.flight import FlightLimits, Viewpoint
 FENCE_MARGIN = 0.1  # m kept from the fence, for errors of estimate and control
 PEOPLE_MARGIN = 0.15  # m added to the clearance, for the same
 SWERVE_TIME = 0.4  # s of a walker's pace added too: they can turn sooner than the robot can get away
+SETTING_OFF_PACE = 1.2  # m/s that anyone counts for at least: who stands may walk before the track shows it
+DEVIATIONS = 2.0  # of a track's position, added too; one camera is unsure of depth
 ROUTE_MARGIN = 0.15  # m more for routes, since smoothing cuts their corners
 PATH_AHEAD = 1.0  # s of each person's path that goals and routes keep clear of
 APPROACH_TIME = 0.6  # s; slowing down over this merges the policy's frequent goals into one motion
@@ -40,6 +42,12 @@ def refusal(goal: Viewpoint, limits: FlightLimits, crowd: Crowd) -> str:
             f"{limits.clearance:g} m."
         )
     return ""
+
+
+def berths(limits: FlightLimits, crowd: Crowd) -> np.ndarray:
+    """The (N,) metres to keep from each person's path, so that the clearance outlasts a surprise."""
+    paces = np.maximum(np.hypot(*crowd.velocities.T), SETTING_OFF_PACE)
+    return limits.clearance + PEOPLE_MARGIN + SWERVE_TIME * paces + DEVIATIONS * crowd.deviations
 
 
 class Navigator:
@@ -96,7 +104,7 @@ class Navigator:
 
     def step(self, dt: float, crowd: Crowd) -> Setpoint:
         speed, here = self._limits.speed, self._plan.leader
-        radii = self._limits.clearance + PEOPLE_MARGIN + SWERVE_TIME * np.hypot(*crowd.velocities.T)
+        radii = berths(self._limits, crowd)
         rise = self._target[2] - float(self._height.leader)
 
         centres = np.vstack([crowd.positions, crowd.heading_for(PATH_AHEAD)])

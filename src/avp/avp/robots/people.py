@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from avp.geometry.skeleton import Skeletons, pelvis
+from avp.geometry.skeleton import HIPS, Skeletons, pelvis
 
 MEMORY = 4.0  # s for which someone who is no longer tracked still counts
 LONGEST_PREDICTION = 2.5  # s after a sighting; people seldom hold their course for longer
 TOP_SPEED = 2.5  # m/s; a track that is faster is more likely wrong than running
+LARGEST_DEVIATION = 0.3  # m; a vaguer track would fill the room, and leave no way to keep clear of the rest
 
 
 def distance_to_segments(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -27,6 +28,7 @@ class Crowd:
     positions: np.ndarray  # (N, 2) m
     velocities: np.ndarray  # (N, 2) m/s
     ages: np.ndarray  # (N,) s since each was seen
+    deviations: np.ndarray  # (N,) m, the standard deviation of each position in its least certain direction
 
     def heading_for(self, ahead: np.ndarray | float) -> np.ndarray:
         """Where they will be in (...) seconds: (..., N, 2)."""
@@ -42,20 +44,30 @@ class PeopleMemory:
     """Only newer skeletons make it forget, so everyone stays where they were if tracking stops."""
 
     def __init__(self) -> None:
-        self._seen: dict[int, np.ndarray] = {}  # stamp, x, y, vx, vy
+        self._seen: dict[int, np.ndarray] = {}  # stamp, x, y, vx, vy, deviation
 
     def add(self, skeletons: Skeletons) -> None:
         stamp = skeletons.stamp
         self._seen = {person: seen for person, seen in self._seen.items() if abs(stamp - seen[0]) < MEMORY}
-        for person, joints, velocity in zip(skeletons.ids, skeletons.joints, skeletons.velocity, strict=True):
+        people = skeletons.ids, skeletons.joints, skeletons.velocity, _deviations(skeletons)
+        for person, joints, velocity, deviation in zip(*people, strict=True):
             known = joints[np.isfinite(joints).all(axis=1)]
             if len(known) == 0:
                 continue
             centre = pelvis(joints) if np.isfinite(pelvis(joints)).all() else known.mean(axis=0)
             velocity = np.nan_to_num(velocity[:2], posinf=0.0, neginf=0.0)
             velocity *= TOP_SPEED / max(np.hypot(*velocity), TOP_SPEED)
-            self._seen[int(person)] = np.array([stamp, *centre[:2], *velocity])
+            self._seen[int(person)] = np.array([stamp, *centre[:2], *velocity, deviation])
 
     def crowd(self, now: float) -> Crowd:
-        seen = np.array(list(self._seen.values())).reshape(-1, 5)
-        return Crowd(seen[:, 1:3], seen[:, 3:], np.maximum(now - seen[:, 0], 0.0))
+        seen = np.array(list(self._seen.values())).reshape(-1, 6)
+        return Crowd(seen[:, 1:3], seen[:, 3:5], np.maximum(now - seen[:, 0], 0.0), seen[:, 5])
+
+
+def _deviations(skeletons: Skeletons) -> np.ndarray:
+    """Of each pelvis on the floor plan. The hips' errors are mostly shared, so they do not average out."""
+    covariance = skeletons.covariance[:, HIPS, :2, :2].mean(axis=1)
+    known = np.isfinite(covariance).all(axis=(1, 2))
+    variance = np.full(len(skeletons), np.inf)
+    variance[known] = np.linalg.eigvalsh(covariance[known])[:, -1]
+    return np.sqrt(np.clip(variance, 0.0, LARGEST_DEVIATION**2))
