@@ -15,7 +15,7 @@ _LOOKS_REMEMBERED = 30  # sightings
 # id are worse than one person under two.
 _RETURN_DISTANCE = 0.33
 _RETURN_DISTANCE_NEARBY = 0.55
-_CLEAR_LEAD = 0.8  # of the runner-up's misfit
+_CLEAR_LEAD = 0.15  # by which the best misfit must be below the next
 _FOUND_WITHIN = 0.7  # m of where a person was lost, plus a walk for as long as they were gone
 _WALKING_SPEED = 1.0  # m/s
 _SPRINT = 3.0  # times that
@@ -91,7 +91,7 @@ class Identities:
 def _clear_winner(misfits: dict[int, float]) -> int | None:
     ranking = [*sorted((misfit, id_) for id_, misfit in misfits.items()), (np.inf, 0), (np.inf, 0)]
     (misfit, best), (runner_up, _) = ranking[:2]
-    return best if misfit <= min(1.0, _CLEAR_LEAD * runner_up) else None
+    return best if misfit <= min(1.0, runner_up - _CLEAR_LEAD) else None
 
 
 def _misfit(absent: _LastKnown, newcomer: _LastKnown) -> float:
