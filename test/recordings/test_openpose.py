@@ -93,3 +93,14 @@ def test_sigma_falls_with_score_and_grows_with_size():
     sigma = keypoint_sigma(np.array([[0.2, 0.9], [0.2, 0.9]]), np.array([100.0, 600.0]))
     assert (sigma[:, 0] > sigma[:, 1]).all()
     assert (sigma[1] > sigma[0]).all()
+
+
+def test_a_damaged_file_in_the_middle_fails_only_when_it_is_read(tmp_path):
+    write_toml(tmp_path / "calibration.toml", RIG)
+    write_openpose(tmp_path / "cam1", RIG[0], {0: HERE, 9: HERE})
+    (tmp_path / "cam1/cam1_7_keypoints.json").write_text("{")
+    first, damaged, last = open_recording(tmp_path).instants()
+    name = first.cameras[0].name
+    assert len(first.read(name)) == len(last.read(name)) > 0
+    with pytest.raises(InputError, match="cam1_7_keypoints"):
+        damaged.read(name)

@@ -1,7 +1,9 @@
 """Open whatever kind of recording a path holds."""
 
 import logging
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from avp.errors import InputError
@@ -10,7 +12,7 @@ from avp.recordings.layout import IMAGE_SUFFIXES, find_calibration, find_sources
 from avp.recordings.names import listed, pair
 from avp.recordings.numbered import check_overlap, image_stream, numbered_files
 from avp.recordings.openpose import keypoint_streams
-from avp.recordings.recording import Recording, from_streams
+from avp.recordings.recording import Recording, Stream, from_streams
 from avp.recordings.video import ASSUMED_FPS, lacks_stamps, video_stream
 
 _log = logging.getLogger(__name__)
@@ -53,13 +55,14 @@ def open_recording(
     if fps and not counted:
         _log.warning("--fps has no effect: the videos carry their own stamps.")
 
+    def footage(source: Path) -> Stream:
+        if source in folders:
+            return image_stream(rig[source], folders[source], rate)
+        return video_stream(rig[source], source, rate if source in counted else None)
+
     if layout.has_images:
-        streams = [
-            image_stream(camera, folders[source], rate)
-            if source in folders
-            else video_stream(camera, source, rate if source in counted else None)
-            for source, camera in rig.items()
-        ]
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:  # each decodes a frame or two
+            streams = list(pool.map(footage, rig))
     else:
         streams = keypoint_streams({camera: folders[source] for source, camera in rig.items()}, rate)
     return from_streams(streams, every, layout.has_images, [calibration, *layout.sources])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -51,7 +52,10 @@ def keypoint_streams(folders: Mapping[Camera, Mapping[int, Path]], fps: float) -
     everyone: list[np.ndarray] = []
     for camera, files in folders.items():
         paths = [files[number] for number in list(files)[:: -(-len(files) // _SAMPLED_FILES)]]
-        sample = [person for path in paths for person in _read_people(path)]
+        sample = _read_people(paths[0])
+        for path in paths[1:]:
+            with suppress(InputError):  # a damaged file is reported when its turn comes
+                sample += _read_people(path)
         _check_range(sample, camera, paths[0].parent)
         everyone += sample
     read = partial(_read_detections, orders={**_ORDERS, 25: _order_of_25(everyone)})

@@ -39,8 +39,12 @@ class RgbConverter:
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         with self._lock:
             image = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-        turns = round(frame.rotation / 90) % 4
+        turns = _quarter_turns(frame)
         return cv2.rotate(image, _TURNS[turns]) if turns else np.ascontiguousarray(image)
+
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    return round(frame.rotation / 90) % 4
 
 
 @contextmanager
@@ -79,7 +83,9 @@ def video_stream(camera: Camera, path: Path, fps: float | None) -> Stream:
         first = next(container.decode(video), None)
         if first is None:
             raise InputError(f"Cannot read the video {path}: it holds no frame.")
-        height, width, _ = RgbConverter()(first).shape
+        width, height = (
+            (first.height, first.width) if _quarter_turns(first) % 2 else (first.width, first.height)
+        )
         rate = fps or float(video.average_rate or video.guessed_rate or 0)
         if rate <= 0:
             raise InputError(f"Cannot read the video {path}: it states no frame rate.")
