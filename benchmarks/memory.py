@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from avp.fusion.warm_up import warm_up
 from avp.recordings.panoptic import write_calibration
 from avp.sim.modelled_detector import ModelledDetector
 from avp.sim.motion import open_motion
@@ -83,6 +84,7 @@ def main() -> None:
     parser.add_argument("--fusion", default="filter")
     arguments = parser.parse_args()
     options = ["--fps", str(arguments.fps), "--fusion", arguments.fusion]
+    warm_up(smoother=True)  # or the first run might hold a compiler's memory
     moments = " | ".join(f"peak MB by {share:.0%}" for share in MOMENTS)
     print(f"| minutes | frames | tracks | stage | {moments} | s | file MB |")
     print("| --- " * (6 + len(MOMENTS)) + "|")

@@ -1,5 +1,6 @@
 """`avp reconstruct`: 3d poses from a recording."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -64,6 +65,8 @@ def reconstruct(
     as_json: JsonOption = False,
 ) -> None:
     """Reconstruct people's 3d poses from calibrated cameras."""
+    # Before NumPy loads. Our matrices are small, and on a busy machine threads make them ten times as slow.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from avp.recordings import exports
     from avp.recordings.open import open_recording
 

@@ -17,6 +17,7 @@ from avp.recordings.video import is_result
 
 FORMAT_VERSION = 1
 OUTPUT_SUFFIXES = (".npz", ".csv", ".mp4")
+_DEFLATE_LEVEL = 4  # packs absent tracks 700 to 1; level 1 reaches 190, and higher ones gain nothing
 _PER_TRACK = {"joints": (JOINT_COUNT, 3), "covariance": (JOINT_COUNT, 3, 3)}
 
 
@@ -60,7 +61,7 @@ def write_npz(path: Path, frames: Sequence[Skeletons]) -> None:
     }
     with (
         atomic_path(path) as partial,
-        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=_DEFLATE_LEVEL) as archive,
     ):
         for key, array in small.items():
             with archive.open(f"{key}.npy", "w") as file:
@@ -84,7 +85,7 @@ def read_npz(path: Path) -> list[Skeletons]:
             if (version := archive["format_version"].tolist()) != FORMAT_VERSION:
                 raise InputError(f"its format_version is {version}, and this avp reads {FORMAT_VERSION}.")
             stamps, ids = archive["stamps"].ravel(), archive["track_ids"].ravel()
-            tables = [_rows(archive.zip, key, len(stamps), len(ids)) for key in _PER_TRACK]
+            tables = [_rows(path, key, len(stamps), len(ids)) for key in _PER_TRACK]
             for stamp, joints, covariance in zip(stamps.tolist(), *tables, strict=True):
                 here = np.isfinite(joints).any(axis=(1, 2))
                 velocity = np.zeros((here.sum(), 3))
@@ -94,9 +95,9 @@ def read_npz(path: Path) -> list[Skeletons]:
     return frames
 
 
-def _rows(archive: zipfile.ZipFile, key: str, frames: int, tracks: int) -> Iterator[np.ndarray]:
+def _rows(path: Path, key: str, frames: int, tracks: int) -> Iterator[np.ndarray]:
     row_shape = (tracks, *_PER_TRACK[key])
-    with archive.open(f"{key}.npy") as file:
+    with zipfile.ZipFile(path) as archive, archive.open(f"{key}.npy") as file:
         np.lib.format.read_magic(file)
         shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(file)
         if shape != (frames, *row_shape):
