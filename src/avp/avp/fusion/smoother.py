@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from avp.compiled import helper, kernel
 from avp.fusion.existence import LONGEST_ABSENCE, is_believed
@@ -39,7 +40,8 @@ class Smoother:
         return self._release(len(self._frames)) if self._frames else []
 
     def _release(self, count: int) -> list[Skeletons]:
-        released = list(self._backward(count))[::-1]
+        with threadpool_limits(1, "blas"):  # on matrices this small, threads only spin
+            released = list(self._backward(count))[::-1]
         del self._frames[:count]
         return released
 
@@ -92,4 +94,4 @@ def _pull_towards(track: Record, copy: np.ndarray, future: Record, tunings: np.n
     for i in range(n):
         track.mean[i] += step[i]
         for j in range(n):
-            track.covariance[i, j] += change[i, j]
+            track.covariance[i, j] += tunings[0].hindsight_share * change[i, j]
