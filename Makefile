@@ -6,7 +6,8 @@ IN_WORKSPACE := source tools/env.sh &&
 setup:
 	@tools/setup.sh
 
-demo: setup
+demo:
+	@tools/setup.sh --without-torch
 	@$(IN_WORKSPACE) avp demo $(ARGS)
 
 lint: setup

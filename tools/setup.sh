@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# `make setup`. Each step leaves a fingerprint of its inputs, and runs again only when that changes.
+# `make setup`; `make demo` passes --without-torch.
+# Each step leaves a fingerprint of its inputs, and runs again only when that changes.
 set -eo pipefail
 cd "$(dirname "$0")/.."
 
@@ -74,6 +75,18 @@ install_python_packages() {
         echo "Warning: TensorRT did not install, so CUDA is used. To try again: .venv/bin/pip install $tensorrt" >&2
 }
 
+# The `torch` extra, by name: through avp, pip would put onnxruntime back over onnxruntime-gpu.
+install_torch() {
+    local pins=()
+    [ "$ros" != wheels ] || pins=(--constraint tools/pins.txt)
+    if [ "$cuda" = 12 ] || [ "$(uname -m)" != x86_64 ]; then
+        # Its cuDNN for CUDA 13 would overwrite the one that ONNX Runtime uses. A Jetson's comes from NVIDIA.
+        echo "Skipped: PyPI's PyTorch does not suit this machine. Only --device torch needs it; see docs/install.md." >&2
+    else
+        .venv/bin/python -m pip --quiet --disable-pip-version-check install --no-warn-conflicts "${pins[@]}" torch
+    fi
+}
+
 # colcon runs under .venv, which makes that the interpreter of the nodes' executables.
 colcon_build() {
     mkdir -p log
@@ -133,6 +146,8 @@ interfaces=(src/avp_interfaces)
 
 step "Installing Python packages" install_python_packages .venv/packages.stamp \
     "$(contents pyproject.toml tools/pins.txt) $cuda"
+[ "${1:-}" = --without-torch ] ||
+    step "Installing PyTorch (several GB)" install_torch .venv/torch.stamp "$(cat .venv/packages.stamp)"
 step "Building the ROS 2 interfaces" build_interfaces install/interfaces.stamp \
     "$(contents "${interfaces[@]}" colcon.meta && cat .venv/packages.stamp)"
 step "Installing the nodes" build_nodes install/nodes.stamp \

@@ -6,12 +6,19 @@ from avp.inference.download import fetch
 from avp.inference.half import with_half_trunk
 
 
-@pytest.mark.parametrize(("name", "heads"), [("full", 4), ("ssd", 12)])
-def test_only_the_heads_stay_in_float32(name, heads):
-    graph = onnx.shape_inference.infer_shapes(
-        with_half_trunk(fetch(MODELS[name]).read_bytes()), check_type=True
-    ).graph
-    types = {each.name: each.type.tensor_type.elem_type for each in graph.value_info}
-    convolutions = [types[node.output[0]] for node in graph.node if node.op_type == "Conv"]
-    assert convolutions.count(onnx.TensorProto.FLOAT) == heads
-    assert convolutions.count(onnx.TensorProto.FLOAT16) == len(convolutions) - heads
+@pytest.mark.parametrize("name", ["full", "ssd"])
+def test_nearly_all_the_work_is_in_float16_and_every_head_in_float32(name):
+    model = with_half_trunk(fetch(MODELS[name]).read_bytes())
+    graph = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True).graph
+    tensors = {each.name: each.type.tensor_type for each in graph.value_info}
+    values = {onnx.TensorProto.FLOAT: 0, onnx.TensorProto.FLOAT16: 0}
+    to_outputs = {output.name for output in graph.output}
+    for node in reversed(graph.node):
+        if node.op_type == "Conv":
+            result = tensors[node.output[0]]
+            _, channels, height, width = (axis.dim_value for axis in result.shape.dim)
+            values[result.elem_type] += channels * height * width
+            assert node.output[0] not in to_outputs or result.elem_type == onnx.TensorProto.FLOAT
+        elif node.output[0] in to_outputs:
+            to_outputs.update(node.input)
+    assert values[onnx.TensorProto.FLOAT16] > 25 * values[onnx.TensorProto.FLOAT] > 0

@@ -179,7 +179,8 @@ def test_a_hand_model_and_a_decoding_detector_are_refused(tmp_path):
 
 
 def graph(signature, body="y = Identity(x)"):
-    text = f'<ir_version: 7, opset_import: ["" : 13, "mmdeploy" : 1]> g ({signature}) => (float[?] y) {{ {body} }}'
+    header = '<ir_version: 7, opset_import: ["" : 13, "mmdeploy" : 1]>'
+    text = f"{header} g ({signature}) => (float[?] y) {{ {body} }}"
     return onnx.parser.parse_model(text).SerializeToString()
 
 

@@ -57,4 +57,5 @@ def models(
             f"{'yes' if fetched else 'no':9}{model.description} ({model.maker})"
         )
     lines.append(f"\nFolder: {model_folder()}")
+    lines.append("Your own files: --model takes RTMPose or RTMO, and --detector YOLOX, as .onnx or .zip.")
     report({"folder": str(model_folder()), "models": rows}, "\n".join(lines), as_json)

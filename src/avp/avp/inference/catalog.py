@@ -40,7 +40,7 @@ DEFAULT_MODELS = ("ssd", "full")
 # What is read of BlazePose's heatmaps. Converted files hold these: a change needs a new converter version.
 COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 HEATMAP_SIDE = 64  # cells
-HEATMAP_WINDOW = range(-3, 4)  # cells about a landmark; a clear joint's blob has a deviation of about one
+HEATMAP_WINDOW = range(-4, 5)  # cells about a landmark; a clear joint's blob has a deviation of about one
 
 
 def model_folder() -> Path:

@@ -1,11 +1,14 @@
 """Moves a network's convolutional trunk to float16, and leaves its heads in float32.
 
 Float16 counts in steps of an eighth of a pixel across a crop, and overflows in RTMPose's attention. Nearly
-all of the time goes to the trunk, whose rounding errors average out.
+all of the time goes to the trunk's large maps, over which rounding errors average out.
 """
 
 import onnx
 from onnx import TensorProto, helper
+
+#: Cells. Smaller maps cost next to nothing, and gave nine tenths of BlazePose's error in float16.
+SMALLEST_HALF_MAP = 64
 
 #: The operators that a trunk is made of, and which of their inputs share the result's type.
 _DATA_INPUTS = {
@@ -19,7 +22,7 @@ _DATA_INPUTS = {
 def with_half_trunk(contents: bytes) -> onnx.ModelProto:
     """Inputs and outputs keep their types. Weights get a cast, which each back end folds as it loads."""
     model = onnx.load_from_string(contents)
-    feeds_convolution = _feeds_convolution(model.graph)
+    feeds_convolution, small = _feeds_convolution(model.graph), _small_maps(model)
     nodes = []
     halves: dict[str, str] = {}  # the float16 twin of each tensor that has one
     in_trunk: set[str] = set()
@@ -39,7 +42,7 @@ def with_half_trunk(contents: bytes) -> onnx.ModelProto:
     for node in model.graph.node:
         inputs, data = list(node.input), _DATA_INPUTS.get(node.op_type, slice(0))
         follows_trunk = node.op_type == "Conv" or in_trunk.intersection(inputs[data])
-        if follows_trunk and feeds_convolution.intersection(node.output):
+        if follows_trunk and feeds_convolution.intersection(node.output) and inputs[0] not in small:
             inputs[data] = map(half, inputs[data])
             in_trunk.update(node.output)
             halves.update({name: f"{name}/half" for name in node.output})
@@ -60,3 +63,15 @@ def _feeds_convolution(graph: onnx.GraphProto) -> set[str]:
         if node.op_type == "Conv" or names.intersection(node.output):
             names.update(node.input)
     return names
+
+
+def _small_maps(model: onnx.ModelProto) -> set[str]:
+    shapes = {
+        each.name: [axis.dim_value for axis in each.type.tensor_type.shape.dim]  # 0 where it is not known
+        for each in onnx.shape_inference.infer_shapes(model).graph.value_info
+    }
+    return {
+        name
+        for name, shape in shapes.items()
+        if len(shape) == 4 and 0 < shape[2] * shape[3] < SMALLEST_HALF_MAP
+    }

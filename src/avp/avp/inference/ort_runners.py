@@ -18,6 +18,8 @@ PROVIDERS = {  # fastest first
 }
 LARGEST_BATCH = 32  # images; TensorRT sets memory aside for the largest, and a Jetson has little
 USUAL_BATCH = 8  # images; TensorRT picks its kernels for this many
+#: Timing every kernel would take a minute at each start. TensorFloat-32 is too coarse for the heads.
+CUDA_OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": 0}
 
 
 def open_session(contents: bytes, providers: list[tuple[str, dict]]) -> onnxruntime.InferenceSession:
@@ -72,7 +74,7 @@ class BoundRunner:
 
 def open_gpu_runner(network: Network, device: str) -> BoundRunner:
     _load_nvidia_wheels(device)
-    providers: list[tuple[str, dict]] = [(PROVIDERS["cuda"], {"cudnn_conv_algo_search": "HEURISTIC"})]
+    providers: list[tuple[str, dict]] = [(PROVIDERS["cuda"], CUDA_OPTIONS)]
     if device == "tensorrt":  # which chooses each layer's precision itself, and leaves to CUDA what it lacks
         contents, providers = network.contents, [(PROVIDERS[device], _tensorrt_options(network)), *providers]
     else:

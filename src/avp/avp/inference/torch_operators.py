@@ -27,7 +27,7 @@ _DTYPES = {
 
 def _require(condition: object, what: str) -> None:
     if not condition:
-        raise NotImplementedError(f"it uses {what}, which only the other devices have")
+        raise NotImplementedError(f"it uses {what}, which needs another device")
 
 
 def _pad(x: Tensor, pads: Ints, value: float | None = None, mode: bytes = b"constant") -> Tensor:
@@ -133,6 +133,20 @@ def _reduce(
     return function(x, dim=tuple(axes or range(x.ndim)), keepdim=bool(keepdims))
 
 
+def _batch_norm(
+    x: Tensor,
+    scale: Tensor,
+    bias: Tensor,
+    mean: Tensor,
+    variance: Tensor,
+    epsilon: float = 1e-5,
+    momentum: float = 0,
+    training_mode: int = 0,
+) -> Tensor:
+    _require(not training_mode, "a layer in training mode")
+    return functional.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
+
+
 def _divide(a: Tensor, b: Tensor) -> Tensor:
     return a.div(b, rounding_mode=None if a.is_floating_point() else "trunc")
 
@@ -140,6 +154,7 @@ def _divide(a: Tensor, b: Tensor) -> Tensor:
 OPERATORS: dict[str, Callable[..., Any]] = {
     "Abs": torch.abs,
     "Add": torch.add,
+    "BatchNormalization": _batch_norm,
     "Cast": lambda x, to: x.to(_DTYPES[to]),
     "Clip": lambda x, low=None, high=None: x.clamp(low, high),
     "Concat": lambda *parts, axis: torch.cat(parts, axis),

@@ -50,7 +50,9 @@ class TorchRunner:
         # The largest comes first, so that the others fit in what it has freed.
         pool = torch.cuda.graph_pool_handle()
         self._graphs = {}
-        with torch.cuda.stream(self._compute), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        # TensorFloat-32 is no finer than float16, and the layers left in float32 need better.
+        tuning = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
+        with torch.cuda.stream(self._compute), tuning:
             for size in reversed(self.batch_sizes):
                 images = torch.from_numpy(network.blank_images(size)).to(GPU)
                 self._graphs[size] = _capture(Program(model, images), images, self._compute, pool)
@@ -75,7 +77,7 @@ class TorchRunner:
 
 
 def _capture(
-    program: Program, images: torch.Tensor, stream: torch.cuda.Stream, pool: "torch.cuda._POOL_HANDLE"
+    program: Program, images: torch.Tensor, stream: torch.cuda.Stream, pool: tuple[int, int]
 ) -> _Graph:
     for _ in range(WARM_UP_RUNS):
         program(images)

@@ -1,6 +1,6 @@
 """Cuts the listed models' outputs down to what is read of them, inside the graph.
 
-BlazePose's heatmaps are 640 kB a crop: at a GPU's pace, more than its bus should carry back. 4 kB are read.
+BlazePose's heatmaps are 640 kB a crop: at a GPU's pace, more than its bus should carry back. 6 kB are read.
 """
 
 from collections.abc import Callable, Iterator
@@ -33,7 +33,7 @@ def trim_detector(model: onnx.ModelProto) -> None:
 def trim_keypoints(model: onnx.ModelProto) -> None:
     """Leaves landmarks, the flag, heatmap windows, their centres and metric landmarks.
 
-    The windows are (batch, 17, 7, 7) logits around each COCO joint's landmark, repeating the heatmap's edge.
+    The windows are (batch, 17, 9, 9) logits around each COCO joint's landmark, repeating the heatmap's edge.
     Their centres are (batch, 17, 2) cells, x before y.
     """
     landmarks, flag, heatmaps, metric = (output.name for output in model.graph.output)

@@ -1,6 +1,6 @@
 """From the confidences of OpenMMLab's networks to our sigmas and scores.
 
-These curves are set by reasoning, at the thresholds that the networks' makers use. They are not fitted to errors.
+Unlike BlazePose's, these curves follow from how the networks are trained, and are not fitted to errors.
 """
 
 from dataclasses import dataclass

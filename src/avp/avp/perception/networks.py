@@ -52,7 +52,7 @@ def check_networks(model: str | Path, detector: str | Path | None) -> None:
 def open_networks(
     model: str | Path, detector: str | Path | None, device: str, threads: int | None
 ) -> TwoStages | OneStage:
-    """`model` is a listed name, or an RTMPose or RTMO file. `detector` is a YOLOX file, or None for the SSD."""
+    """`model` is a listed name, or an RTMPose or RTMO file. `detector` is a YOLOX file; None is the SSD."""
     model_path = _user_path("model", model, KEYPOINT_MODELS)
     detector_path = _user_path("detector", detector or DETECTOR, [DETECTOR])
     candidate_devices(device)  # refuses a bad one before any download

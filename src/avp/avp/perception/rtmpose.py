@@ -36,7 +36,7 @@ class RtmPose:
         names = [name for joints in JOINT_SETS for name in file.outputs_like(joints, None)]
         if len(names) != 2 or len(file.samples) != 2:
             return None
-        # Both rows have as many bins for each pixel. Where that leaves it open, x is named so, or comes first.
+        # Both rows have as many bins for each pixel. For a square input, x is the one named so, or the first.
         for x, y in sorted([names, names[::-1]], key=lambda pair: pair[0] == "simcc_y"):
             x_bins, y_bins = file.samples[x].shape[2], file.samples[y].shape[2]
             if x_bins >= file.width and x_bins * file.height == y_bins * file.width:
