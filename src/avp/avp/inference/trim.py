@@ -37,7 +37,8 @@ def trim_keypoints(model: onnx.ModelProto) -> None:
     Their centres are (batch, 17, 2) cells, x before y.
     """
     landmarks, flag, heatmaps, metric = (output.name for output in model.graph.output)
-    build, joints, window = Builder(model.graph), np.array(COCO_LANDMARKS), np.float32(HEATMAP_WINDOW)
+    build = Builder(model.graph)
+    joints, window = np.array(COCO_LANDMARKS), np.array(HEATMAP_WINDOW, np.float32)
     (convolution,) = (node for node in _head(model.graph, heatmaps) if node.op_type == "Conv")
     _edit_constants(model.graph, convolution, lambda array: array[joints])
     points = build.node("Gather", landmarks, LANDMARK_VALUES * joints[:, None] + [0, 1], axis=1)
@@ -45,7 +46,9 @@ def trim_keypoints(model: onnx.ModelProto) -> None:
 
     def cells(axis: int, offsets: np.ndarray) -> str:
         centre = build.node("Gather", centres, np.array([[axis]]), axis=2)
-        inside = build.node("Clip", build.node("Add", centre, offsets), *np.float32([0, HEATMAP_SIDE - 1]))
+        inside = build.node(
+            "Clip", build.node("Add", centre, offsets), np.float32(0), np.float32(HEATMAP_SIDE - 1)
+        )
         return build.node("Cast", inside, to=TensorProto.INT64)  # TensorRT may hold floats in 16 bits
 
     rows = build.node("Mul", cells(1, window[:, None]), np.int64(HEATMAP_SIDE))
