@@ -1,7 +1,8 @@
 """`avp reconstruct`: 3d poses from a recording."""
 
-import os
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,10 +66,9 @@ def reconstruct(
     as_json: JsonOption = False,
 ) -> None:
     """Reconstruct people's 3d poses from calibrated cameras."""
-    # Before NumPy loads. Our matrices are small, and on a busy machine threads make them ten times as slow.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from avp.recordings import exports
-    from avp.recordings.open import open_recording
+    with _importing():
+        from avp.recordings import exports
+        from avp.recordings.open import open_recording
 
     view_count = _view_count(views)
     names = None if cameras is None else [name.strip() for name in cameras.split(",") if name.strip()]
@@ -77,7 +77,8 @@ def reconstruct(
     for path in outputs:
         exports.check_output(path, recording.inputs)
 
-    from avp.pipeline import reconstruct as pipeline  # the slowest import, so after the quick refusals
+    with _importing():  # the slowest import, so after the quick refusals
+        from avp.pipeline import reconstruct as pipeline
 
     settings = pipeline.ReconstructSettings(
         views=view_count,
@@ -123,6 +124,17 @@ def reconstruct(
     report(summary, text, as_json)
     if not result.complete:
         raise InputError(f"{source} broke off. The outputs hold its first {len(result.frames)} frames.")
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Imports make many objects and no garbage: looking for some costs a tenth of a second of start-up."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _write(path: Path, recording: "Recording", frames: "Sequence[Skeletons]") -> None:
