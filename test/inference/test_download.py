@@ -26,6 +26,7 @@ def model(tmp_path, monkeypatch):
     monkeypatch.setenv("AVP_MODELS", str(tmp_path / "models"))
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(tflite_to_onnx, "convert", lambda original, *_: Converted(original))
+    monkeypatch.setattr("avp.inference.trim.trim_detector", lambda converted: None)
     sha256, url = hashlib.sha256(WEIGHTS).hexdigest(), (tmp_path / "served").as_uri()
     return replace(MODELS["ssd"], size=len(WEIGHTS), sha256=sha256, npm_offset=4, url=url)
 

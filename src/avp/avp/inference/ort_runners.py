@@ -45,29 +45,29 @@ class CpuRunner:
 
 
 class BoundRunner:
-    """Keeps an input of each batch size in the device's memory, bound to the session once."""
+    """Keeps an input of each batch size in the device's memory, and binds it to the session."""
 
     def __init__(self, network: Network, session: onnxruntime.InferenceSession, memory: str = "cuda") -> None:
         self.batch_sizes = network.batch_sizes(LARGEST_BATCH)
         self._session, self._memory, self._lock = session, memory, Lock()
         self._outputs = [output.name for output in session.get_outputs()]
-        self._bound = {}
+        self._inputs = {}
         for size in self.batch_sizes:
-            blank, binding = network.blank_images(size), session.io_binding()
-            on_device = onnxruntime.OrtValue.ortvalue_from_numpy(blank, memory)
-            binding.bind_ortvalue_input("images", on_device)
-            self._bound[size] = on_device, binding
+            blank = network.blank_images(size)
+            self._inputs[size] = onnxruntime.OrtValue.ortvalue_from_numpy(blank, memory)
             self.run(blank, size)  # cuDNN picks its kernels now, not in flight, and fails no sooner than this
 
     def run(self, images: np.ndarray, batch_size: int) -> list[np.ndarray]:
-        on_device, binding = self._bound[batch_size]
         images = np.ascontiguousarray(_padded(images, batch_size))
+        # A binding that was kept would hold on to its outputs, whose number of boxes changes with the image,
+        # and to a stale copy of the input if the first layer ran on another device.
+        binding = self._session.io_binding()
+        for name in self._outputs:
+            binding.bind_output(name, self._memory)
         with self._lock:
-            on_device.update_inplace(images)
+            self._inputs[batch_size].update_inplace(images)
+            binding.bind_ortvalue_input("images", self._inputs[batch_size])
             binding.synchronize_inputs()  # the upload is not on the session's stream
-            # A binding holds on to the last run's outputs, but the number of boxes changes with the image.
-            for name in self._outputs:
-                binding.bind_output(name, self._memory)
             self._session.run_with_iobinding(binding)
             return binding.copy_outputs_to_cpu()
 
