@@ -24,7 +24,7 @@ class Tuning:
     # Keypoints.
     joint_sigma: float = 0.012  # m by which views disagree on where a joint is, whatever the resolution
     tail: float = 3.0  # degrees of freedom of Student's t; fewer distrusts outliers sooner
-    bias_sigma: float = 0.01  # m of error that no number of views averages away
+    bias_sigma: float = 0.013  # m of error that no number of views averages away
     lasting_share: float = 1.2  # of the views' disagreement over their number, which time does not either
     hindsight_share: float = 0.6  # of the certainty that later frames seem to add: they repeat some errors
 
