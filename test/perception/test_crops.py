@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from avp.inference.catalog import HEATMAP_WINDOW
 from avp.perception.crops import PAINT, Box, Crop
 from avp.perception.heatmaps import find_peaks
 
@@ -33,12 +34,12 @@ def test_a_window_beside_the_image_shows_nothing():
 
 
 def test_a_clear_blob_moves_its_joint_and_a_flat_map_does_not():
-    y, x = np.indices((64, 64))
+    x, y = np.meshgrid(np.add(HEATMAP_WINDOW, 21), np.add(HEATMAP_WINDOW, 30))
     blob = 0.9 * np.exp(-((x - 20.4) ** 2 + (y - 30.7) ** 2) / 2) + 1e-6
-    regressed = np.array([[21.0, 30.0], [21.0, 30.0], [-500.0, 900.0]]) / 64
-    peaks = find_peaks(
-        regressed, np.stack([np.log(blob / (1 - blob)), np.full((64, 64), -3.0), -200.0 + 0 * blob])
-    )
+    cells = np.array([[21.0, 30.0], [21.0, 30.0], [-500.0, 900.0]])
+    regressed = cells / 64
+    windows = np.stack([np.log(blob / (1 - blob)), np.full_like(blob, -3.0), np.full_like(blob, -200.0)])
+    peaks = find_peaks(regressed, windows, cells)
     assert peaks.points[0] * 64 == pytest.approx([20.4, 30.7], abs=0.05)
     assert (peaks.points[1:] == regressed[1:]).all()
     assert peaks.spread == pytest.approx([1, 2, 2], abs=0.05)
