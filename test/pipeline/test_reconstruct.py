@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from avp.errors import InputError
 from avp.geometry.skeleton import pelvis
 from avp.pipeline.measures import score
 from avp.pipeline.reconstruct import STAGES, ReconstructSettings, reconstruct
@@ -51,6 +52,35 @@ def test_causal_output_does_not_depend_on_later_frames():
         for truths in (walking(), walking()[:50])
     )
     np.testing.assert_array_equal(whole[49].joints, half[49].joints)
+
+
+def smoothed_without(unreadable, truths):
+    instants = observe(CAMERAS, truths)
+
+    def read(frame, camera):
+        if frame in unreadable:
+            raise InputError("Unreadable.")
+        return instants[frame][camera].detections
+
+    return reconstruct(recording_of(truths, read, False), ReconstructSettings()).frames
+
+
+def test_the_smoother_bridges_a_few_unreadable_frames():
+    truths = walking()
+    result = score(smoothed_without(range(50, 60), truths)[50:60], truths[50:60])
+    assert result.error_mm < 50
+    assert result.coverage > 0.9
+
+
+def test_nobody_stands_frozen_through_a_long_unreadable_stretch():
+    frames = smoothed_without(range(50, 200), walking(seconds=10))
+    assert [len(people) for people in frames] == [2] * 50 + [0] * 150 + [2] * 50
+
+
+@pytest.mark.parametrize(("options", "warned"), [({}, False), ({"model": "heavy"}, True)])
+def test_a_network_chosen_for_keypoint_input_gets_a_warning(options, warned, caplog):
+    reconstruct(recording_of([], None, False), ReconstructSettings(**options))
+    assert ("go unused" in caplog.text) == warned
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from avp.errors import InputError
+from avp.fusion.existence import survivors
 from avp.fusion.feedback import predicted_keypoints
+from avp.fusion.motion import predict
 from avp.fusion.observation import Observation
 from avp.fusion.papers.methods import fusion_by_name
 from avp.fusion.smoother import Smoother
@@ -83,6 +85,10 @@ def reconstruct(
     )
 
 
+def _networks(settings: ReconstructSettings) -> tuple[str, Path | None, str]:
+    return settings.model, settings.detector, settings.device
+
+
 class _Loop:
     """Policy, perception and fusion, for one instant after another."""
 
@@ -93,6 +99,8 @@ class _Loop:
         self.estimator = (
             PoseEstimator(settings.model, settings.device, detector=settings.detector) if has_images else None
         )
+        if not has_images and _networks(settings) != _networks(ReconstructSettings()):
+            _log.warning("The input holds keypoints, not images: the model, detector and device go unused.")
         self._smoother: Smoother | None = None
         # Compiled code is loaded now, or the first frame's times would include that.
         if isinstance(self._fusion, Tracker):
@@ -134,7 +142,11 @@ class _Loop:
                 self._look(instant, [instant.cameras[taken[-1]]])
         with self.timing("fusion"):
             if self._smoother and isinstance(self._fusion, Tracker):
-                return self._smoother.add(instant.stamp, self._fusion.tracks)
+                tracks = self._fusion.tracks
+                if self._fusion.stamp < instant.stamp:  # no view could be read, and time has still passed
+                    tracks = survivors(tracks, instant.stamp)
+                    predict(tracks, instant.stamp, self._fusion.tuning)
+                return self._smoother.add(instant.stamp, tracks)
             return [self._fusion.skeletons(instant.stamp)]
 
     def finish(self) -> list[Skeletons]:
