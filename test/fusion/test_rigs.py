@@ -216,3 +216,12 @@ def test_the_covariance_grows_with_a_disagreement_that_the_detector_does_not_rep
         deviations.append(np.sqrt(np.trace(estimates[-1].covariance, axis1=2, axis2=3)).mean())
         assert score(estimates, truths).coverage > 0.75
     assert deviations[1] > 1.15 * deviations[0]
+
+
+def test_a_drone_with_a_poor_pose_does_not_make_a_rig_less_sure():
+    *fixed, last = ring(5)
+    drone = replace(last, position_sigma=0.1, angle_sigma=0.03)
+    alone, joined = (
+        track(observe(cameras, walking(1)))[-1].covariance for cameras in (fixed, [*fixed, drone])
+    )
+    assert np.einsum("njii", joined).mean() < 1.3 * np.einsum("njii", alone).mean()

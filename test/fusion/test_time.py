@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from avp.fusion.clocks import LATEST_VIEW
 from avp.fusion.smoother import Smoother
-from avp.fusion.tracker import LATEST_VIEW, Tracker
+from avp.fusion.tracker import Tracker
 from avp.pipeline.measures import score
 from avp.sim.modelled_detector import KeypointErrors
 from avp.sim.ring import ring
@@ -104,3 +105,37 @@ def test_two_absent_people_who_look_alike_pass_on_neither_id():
     truths = [standing([(0, 1), (0, -1)] if frame < 20 else [], frame / 10) for frame in range(100)]
     truths += [standing([(0, 0)], frame / 10) for frame in range(100, 110)]
     assert ids_in(track(dressed(observe(cameras, truths), looks))[100:]) == [3]
+
+
+def test_a_stranger_does_not_inherit_the_track_of_someone_who_has_just_left():
+    cameras, (red, blue) = ring(4), np.eye(2)
+    first = [standing([(0, 0)] if frame < 20 else [], frame / 10) for frame in range(40)]
+    second = [standing([(1, 0)], frame / 10) for frame in range(40, 60)]
+    smoothed = smooth(dressed(observe(cameras, first), red) + dressed(observe(cameras, second), blue))
+    assert [ids_in(smoothed[start : start + 20]) for start in (0, 20, 40)] == [[1], [], [2]]
+
+
+def test_newcomers_keep_their_ids_while_a_camera_is_always_late():
+    truths = [standing([(0, 0.6), (0, -0.6)] if frame >= 25 else [], frame / 25) for frame in range(100)]
+    views = [view for each in dressed(observe(ring(3), truths), np.ones(2) / 2) for view in each]
+    arrival = sorted(views, key=lambda view: view.stamp + 0.2 * (view.camera.name == "cam1"))
+    assert ids_in(track([[view] for view in arrival])) == [1, 2]
+
+
+def test_one_wild_stamp_is_named_and_does_not_silence_the_other_cameras_for_good(caplog):
+    truths = walking(seconds=6)
+    first, *rest = observe(ring(4), truths)
+    estimates = track([[replace(first[0], stamp=1e9)], *(views[1:] for views in rest)])
+    assert score(estimates[-25:], truths[-25:]).recall == 1
+    assert caplog.text.count("Views of camera cam2 are dropped") == 1
+
+
+def test_a_camera_whose_stamp_is_stuck_is_named_and_ignored(caplog):
+    estimates = track([[replace(view, stamp=0.0) for view in views] for views in observe(ring(3), walking())])
+    np.testing.assert_array_equal(estimates[-1].covariance, estimates[0].covariance)
+    assert "cam1 are dropped: its stamp 0.0 does not advance" in caplog.text
+
+
+def test_the_last_camera_alive_finds_people_alone():
+    cameras, truths = ring(2), walking(1, seconds=6)
+    assert len(track(observe(cameras, [standing([], -1.0)]) + observe(cameras[:1], truths))[-1]) == 1

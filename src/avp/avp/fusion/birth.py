@@ -2,7 +2,6 @@
 
 import logging
 import math
-from itertools import count
 
 import numpy as np
 
@@ -63,9 +62,10 @@ class Births:
         self._floor = (0.0, _UNKNOWN_FLOOR_SIGMA) if floor is None else (float(floor), _GIVEN_FLOOR_SIGMA)
         self._tuning = tuning
         self._warned = False
-        self._serials = count(1)
 
-    def add_newcomers(self, tracks: np.ndarray, sightings: np.ndarray, stamp: float) -> np.ndarray:
+    def add_newcomers(
+        self, tracks: np.ndarray, sightings: np.ndarray, stamp: float, camera: int
+    ) -> np.ndarray:
         """The tracks, with one more for each unmatched sighting that shows enough of a person."""
         depths = _apparent_depths(sightings)
         known = len(tracks)
@@ -83,7 +83,7 @@ class Births:
         tracks = grown(tracks, len(newcomers))
         for index, row in enumerate(newcomers.tolist(), known):
             _start_track(tracks[index], sightings[row], depths[row], stamp, *self._floor, self._tuning)
-            tracks["serial"][index] = next(self._serials)
+            tracks["serial"][index] = hash((stamp, camera, row))  # the same if the view is fused again
             sightings["track"][row], sightings["odds"][row] = index, 0.0
             sightings["swap_odds"][row] = _FIRST_SWAP_ODDS
         return tracks

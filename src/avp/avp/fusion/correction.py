@@ -41,6 +41,7 @@ from avp.geometry.small_algebra import (
 
 #: The steadiest joints go first, so that the others are judged against a body that is already in place.
 _ORDER = np.array([left + side for left in (SHOULDER, HIP, KNEE, ELBOW, ANKLE, WRIST) for side in (0, 1)])
+_DRIFT_UPTAKE = 0.003  # m^2/s
 _OUTLIER = 0.1  # m; a keypoint that misses by more had little say
 _DISAGREEMENT_RATE = 0.1  # of each instant
 
@@ -112,8 +113,10 @@ def _use_keypoints(
     P, sighting = track.covariance, sightings[chosen[0]]
     displacement = displacement_covariance(sighting, depth_of(sighting, trunk_mean(track.mean, 0)))
     store_matrix(P, DISPLACEMENT, DISPLACEMENT, displacement)
-    # About half of a robot's pose error drifts slowly, and filtering does not remove that half.
-    track.camera_variance = 0.5 * trace(displacement) / 3
+    # About half of a robot's pose error drifts slowly, and filtering does not remove that half. Where a
+    # better camera has just seen the person, it takes a while to build up.
+    built_up = track.camera_variance + _DRIFT_UPTAKE * (track.stamp - track.last_seen)
+    track.camera_variance = min(0.5 * trace(displacement) / 3, built_up)
     for joint in _ORDER:
         for axis in range(3):
             for i in range(STATE_SIZE):

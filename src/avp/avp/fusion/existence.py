@@ -24,9 +24,10 @@ from avp.geometry.small_algebra import (
 LONGEST_ABSENCE = 3.0
 _UNCONFIRMED_ABSENCE = 0.6  # s; longer than a frame at 2 a second
 _NEW_BEARING = math.cos(math.radians(8))  # two views closer than this fix no depth
-_MONOCULAR_SIGHTINGS = 3  # that confirm someone whom no second camera can see
+_MONOCULAR_SIGHTINGS = 3  # that confirm someone for a lone or a moving camera
 _MOST_MISSES = 4  # views in a row; detectors drop a frame or two
 _GRACE = 0.4  # s for which misses are forgiven, however many
+_GONE_AFTER = 1.5  # s of such misses
 _DOUBTED_AFTER = 1.0  # s without triangulation, if two other cameras see nobody there
 _SAME_PERSON = 0.2  # m between two trunks; dancers keep 0.3
 
@@ -91,11 +92,15 @@ def _in_plain_sight(tracks: np.ndarray, index: int, view: Record) -> bool:
 
 
 @helper
+def _missed_for(track: Record, seconds: float) -> bool:
+    return track.misses >= _MOST_MISSES and track.stamp - track.last_seen > seconds
+
+
+@helper
 def is_believed(track: Record) -> bool:
-    """False for someone who should have been seen and was not. Such a track may yet be found again."""
-    missed = track.misses >= _MOST_MISSES and track.stamp - track.last_seen > _GRACE
+    """False for someone who should have been seen and was not, by any camera or by most."""
     several_doubt = track.doubters & (track.doubters - 1) != 0
-    return not missed and not (
+    return not _missed_for(track, _GRACE) and not (
         several_doubt and track.stamp - max(track.last_triangulated, track.born) > _DOUBTED_AFTER
     )
 
@@ -109,6 +114,9 @@ def survivors(tracks: np.ndarray, stamp: float) -> np.ndarray:
         # An unconfirmed track gets one more look, however slow the frames.
         patient = track.id != 0 or track.last_seen == track.stamp
         keep[index] = stamp - track.last_seen <= (LONGEST_ABSENCE if patient else _UNCONFIRMED_ABSENCE)
+        # A robot's misses prove less: it looks at a vague prediction from one side.
+        if track.camera_variance == 0 and _missed_for(track, _GONE_AFTER):
+            keep[index] = False  # or the next stranger would inherit the track
         for older in range(index):
             if keep[index] and keep[older] and _coincide(track, tracks[older]):
                 # The identity of an older track that has lost its person passes on when it ends.

@@ -14,8 +14,8 @@ _LOOKS_REMEMBERED = 30  # sightings
 # Between two tracks' mean appearances. People in dark clothes come as near as 0.4, and two people under one
 # id are worse than one person under two.
 _RETURN_DISTANCE = 0.33
-_RETURN_DISTANCE_NEARBY = 0.55
-_CLEAR_LEAD = 0.15  # by which the best misfit must be below the next
+_STRICTER_A_SECOND = 0.1  # down to that, for someone found where they were lost
+_CLEAR_LEAD = 0.08  # by which the best misfit must be below the next
 _FOUND_WITHIN = 0.7  # m of where a person was lost, plus a walk for as long as they were gone
 _WALKING_SPEED = 1.0  # m/s
 _SPRINT = 3.0  # times that
@@ -33,6 +33,7 @@ class _LastKnown:
 class Identities:
     def __init__(self) -> None:
         self._looks: dict[int, tuple[np.ndarray, int]] = {}  # by serial: the mean, and of how many
+        self._serials: dict[int, int] = {}  # by id, of those present
         self._absent: dict[int, _LastKnown] = {}  # by id
         self._fresh_ids = count(1)
 
@@ -43,8 +44,10 @@ class Identities:
             if serial in self._looks:
                 distance = np.linalg.norm(appearance - self._looks[serial][0], axis=1)
                 odds[:, column] = _ODDS_PER_DISTANCE * (_UNDECIDED_DISTANCE - distance)
+        # The longer someone has been away, the less geometry knows, and the more a difference counts.
+        away = np.minimum(tracks["stamp"] - np.maximum(tracks["last_seen"], tracks["born"]), 1.0)
         # Many people dress alike, so a likeness says less than a difference.
-        return np.clip(odds, -_MOST_ODDS, _MOST_ODDS / 3)
+        return np.clip(odds * (1 + 2 * away), -_MOST_ODDS * (1 + 4 * away), _MOST_ODDS / 3)
 
     def learn(self, serials: np.ndarray, appearances: np.ndarray) -> None:
         for serial, appearance in zip(serials.tolist(), appearances, strict=True):
@@ -60,6 +63,7 @@ class Identities:
         for track in before:
             if track["id"] and track["id"] not in ids:
                 self._absent[int(track["id"])] = self._last_known(track)
+        self._serials = {id_: serial for id_, serial in self._serials.items() if serial in serials}
         self._looks = {serial: looks for serial, looks in self._looks.items() if serial in serials}
         while len(self._absent) > _MOST_ABSENT:
             del self._absent[next(iter(self._absent))]
@@ -76,11 +80,19 @@ class Identities:
             best = _clear_winner({id_: _misfit(known, newcomer) for id_, known in candidates.items()})
             best = best or next(self._fresh_ids)
             self._absent.pop(best, None)
-            replaced = tracks["id"] == best
-            for records in (tracks, priors):
-                records["id"][replaced] = records["confirmed"][replaced] = 0
-                records["last_seen"][replaced] = -np.inf  # which ends it
-                records["id"][index], records["confirmed"][index] = best, 1
+            self._serials[best] = int(tracks["serial"][index])
+            self.restore(tracks, priors)
+
+    def restore(self, tracks: np.ndarray, priors: np.ndarray) -> None:
+        """Write the ids into an instant, which may be from before they were given."""
+        for id_, serial in self._serials.items():
+            holder = tracks["serial"] == serial
+            if holder.any():
+                replaced = (tracks["id"] == id_) & ~holder
+                for records in (tracks, priors):
+                    records["id"][replaced] = records["confirmed"][replaced] = 0
+                    records["last_seen"][replaced] = -np.inf  # which ends it
+                    records["id"][holder], records["confirmed"][holder] = id_, 1
 
     def _last_known(self, track: np.void) -> _LastKnown:
         looks, _ = self._looks.get(int(track["serial"]), (None, 0))
@@ -97,9 +109,15 @@ def _clear_winner(misfits: dict[int, float]) -> int | None:
 def _misfit(absent: _LastKnown, newcomer: _LastKnown) -> float:
     """At most 1 if the newcomer may be the absent person; the lower the likelier."""
     gone = abs(newcomer.stamp - absent.stamp)
-    walked = np.linalg.norm(newcomer.position - absent.position) / (_FOUND_WITHIN + _WALKING_SPEED * gone)
-    by_place = float(walked) if gone < _PLACE_REMEMBERED else np.inf
+    walked = float(np.linalg.norm(newcomer.position - absent.position)) / (
+        _FOUND_WITHIN + _WALKING_SPEED * gone
+    )
+    nearby = gone < _PLACE_REMEMBERED and walked <= 1
     if absent.looks is None or newcomer.looks is None:
-        return by_place
-    allowed = _RETURN_DISTANCE_NEARBY if by_place <= 1 else _RETURN_DISTANCE
-    return float(np.linalg.norm(absent.looks - newcomer.looks)) / allowed if walked <= _SPRINT else np.inf
+        return walked / 2 if nearby else np.inf
+    unlike = float(np.linalg.norm(absent.looks - newcomer.looks))
+    # Whoever was lost just there comes before a likeness from elsewhere.
+    allowed = max(_UNDECIDED_DISTANCE - _STRICTER_A_SECOND * gone, _RETURN_DISTANCE)
+    if nearby and unlike <= allowed:
+        return max(walked, unlike / allowed) / 2
+    return (1 + unlike / _RETURN_DISTANCE) / 2 if walked <= _SPRINT else np.inf

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from avp.fusion.birth import Births
+from avp.fusion.clocks import Clocks
 from avp.fusion.correction import correct
 from avp.fusion.existence import survivors, weigh_evidence
 from avp.fusion.identities import Identities
@@ -35,11 +36,11 @@ class Instant:
     def add(
         self,
         observations: Sequence[Observation],
-        cameras: dict[str, int],
+        clocks: Clocks,
         identities: Identities,
         births: Births,
     ) -> bool:
-        """Fuse more views, given a number for every camera. Returns whether a confirmed track needs an id."""
+        """Fuse more views. Returns whether a confirmed track needs an id."""
         first_view, end, known = len(self._views), len(self._sightings), len(self.priors)
         self.observations += observations
         self._views = grown(self._views, len(observations))
@@ -49,7 +50,8 @@ class Instant:
         for view, observation in enumerate(observations, first_view):
             start, end = end, end + len(observation.detections)
             sightings = self._sightings[start:end]
-            read_observation(observation, cameras[observation.camera.name], self._views, view, sightings)
+            camera = clocks.camera_numbers[observation.camera.name]
+            read_observation(observation, camera, self._views, view, sightings)
             if start == end:
                 continue
             sharpen = self._vague and (view < _FIRST_VIEWS or view.bit_count() == 1)
@@ -62,7 +64,7 @@ class Instant:
                 odds += identities.appearance_odds(appearance, self.tracks)
             rows, columns = linear_sum_assignment(np.fmax(odds, 0.0), maximize=True)
             if record_matches(sightings, odds, details, rows, columns, self._tuning):
-                self.priors = births.add_newcomers(self.priors, sightings, self.stamp)
+                self.priors = births.add_newcomers(self.priors, sightings, self.stamp, camera)
             if appearance is not None:
                 matched = sightings["track"] != UNMATCHED
                 identities.learn(self.priors["serial"][sightings["track"][matched]], appearance[matched])
@@ -72,7 +74,9 @@ class Instant:
             votes = self.tracks["swap_votes"]
             self._correct(end)
             self.tracks["swap_votes"] = votes
-        return weigh_evidence(self.tracks, self._views, self._sightings, len(cameras), self._tuning)
+        return weigh_evidence(
+            self.tracks, self._views, self._sightings, clocks.live_cameras(self.stamp), self._tuning
+        )
 
     def _correct(self, sighting_count: int, first: int = 0) -> None:
         """Correct the priors from index `first` on, by the sightings so far."""

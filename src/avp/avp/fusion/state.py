@@ -58,7 +58,7 @@ TRACK = np.dtype(
         ("disagreement", float),  # m^2 along each axis by which its views have lately missed its joints
         ("view_count", float),  # lately, at one instant
         ("camera_variance", float),  # m^2 that the last camera's drifting pose adds to every joint
-        ("serial", np.int64),  # unique within a tracker
+        ("serial", np.int64),  # tells it from all others
         ("id", np.int64),  # what users see; 0 until the track is confirmed
         ("confirmed", np.int64),
         ("born", float),

@@ -8,6 +8,7 @@ from operator import attrgetter
 import numpy as np
 
 from avp.fusion.birth import Births
+from avp.fusion.clocks import LATEST_VIEW, Clocks
 from avp.fusion.existence import survivors
 from avp.fusion.identities import Identities
 from avp.fusion.instant import Instant
@@ -18,8 +19,6 @@ from avp.fusion.state import TRACK
 from avp.fusion.tuning import Tuning
 from avp.geometry.skeleton import Skeletons
 
-#: s by which a view may be older than the newest, and still count.
-LATEST_VIEW = 0.5
 _FRESH = 1.0  # s for which an unconfirmed track is worth a second look
 _NO_TRACKS = np.zeros(0, TRACK)
 _STAMP = attrgetter("stamp")
@@ -34,8 +33,7 @@ class Tracker:
         self._births = Births(floor, self.tuning)
         self._instants: deque[Instant] = deque()
         self._identities = Identities()
-        self._camera_numbers: dict[str, int] = {}
-        self._camera_stamps: dict[str, float] = {}
+        self._clocks = Clocks()
 
     @property
     def stamp(self) -> float:
@@ -54,17 +52,19 @@ class Tracker:
         if not waiting:
             return
         oldest = min(map(_STAMP, waiting))
+        replaying = self.stamp > oldest
         while self.stamp > oldest:
             waiting += self._instants.pop().observations
         for stamp, group in groupby(sorted(waiting, key=_STAMP), _STAMP):
             if stamp > self.stamp:
                 self._instants.append(Instant(float(stamp), stamp - self.stamp, self.tracks, self.tuning))
-            needs_id = self._instants[-1].add(
-                list(group), self._camera_numbers, self._identities, self._births
-            )
-        self._identities.remember_ended(before, self.tracks)
+            instant = self._instants[-1]
+            needs_id = instant.add(list(group), self._clocks, self._identities, self._births)
+            if replaying:
+                self._identities.restore(instant.tracks, instant.priors)
+        self._identities.remember_ended(before, instant.tracks)
         if needs_id:
-            self._identities.name(self.tracks, self._instants[-1].priors)
+            self._identities.name(instant.tracks, instant.priors)
         while len(self._instants) > 1 and self._instants[1].stamp < self.stamp - LATEST_VIEW:
             self._instants.popleft()
 
@@ -84,10 +84,6 @@ class Tracker:
 
     def _admit(self, observation: Observation) -> bool:
         name, stamp = observation.camera.name, observation.stamp
-        self._camera_numbers.setdefault(name, len(self._camera_numbers))
-        clock_jumped = stamp < self._camera_stamps.get(name, -np.inf) - LATEST_VIEW  # as when a bag loops
-        if clock_jumped:
+        if self._clocks.jumped_back(name, stamp):
             self._instants.clear()
-            self._camera_stamps.clear()
-        self._camera_stamps[name] = stamp
-        return stamp >= self.stamp - LATEST_VIEW
+        return self._clocks.admit(name, stamp, self.stamp)
