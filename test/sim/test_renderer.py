@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import moderngl
@@ -109,3 +111,13 @@ def test_a_missing_egl_names_the_packages(monkeypatch):
     monkeypatch.setattr(moderngl, "create_context", fail)
     with pytest.raises(InputError, match=r"libEGL.so not loaded.*apt install libegl1 libegl-mesa0"):
         Renderer()
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["renderer first", "torch first"])
+def test_rendering_and_pytorch_share_a_process(order):
+    pytest.importorskip("torch")
+    steps = [
+        "from avp.sim.renderer import open_context; context = open_context()",
+        "import torch; torch.optim.Adam([torch.zeros(1, requires_grad=True)])",
+    ]
+    assert subprocess.run([sys.executable, "-c", "\n".join(steps[::order])], check=False).returncode == 0

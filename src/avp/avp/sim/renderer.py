@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import zlib
 from dataclasses import asdict
@@ -39,13 +40,18 @@ def open_context() -> moderngl.Context:
         import moderngl
 
         settings: dict[str, Any] = {"backend": "egl"}
-        return moderngl.create_context(require=330, standalone=True, **settings)
+        context = moderngl.create_context(require=330, standalone=True, **settings)
     except Exception as error:  # moderngl raises nothing more specific
         raise InputError(
             f"The simulator cannot render, because OpenGL through EGL did not start ({error}). It needs "
             "moderngl, from avp's `sim` extra, and on Debian or Ubuntu: "
             "sudo apt install libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri"
         ) from error
+    if "Mesa" in context.info["GL_VERSION"]:
+        # Mesa exposes its LLVM to the whole process, and Triton's own then crashes as it loads. PyTorch
+        # imports Triton unasked, but does without it if the import fails.
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+    return context
 
 
 class Renderer:
