@@ -17,7 +17,10 @@ _OPTIONS = {"fastmath": {"contract", "nsz", "arcp"}, "error_model": "numpy", "no
 
 def helper(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(
+        Function,
+        numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function),
+    )
 
 
 def kernel(function: Function) -> Function:

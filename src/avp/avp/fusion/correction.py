@@ -93,7 +93,8 @@ def _correct_track(
             use_bone_lengths(track, tuning, rows)
             use_floor(track, seconds, tuning, rows[0])
         correct_face(track, sightings, chosen[start:end], tuning)
-        _forget_displacement(track)
+        if start >= fixed:
+            _forget_displacement(track)
         start = end
     if len(chosen) == 1:
         if not is_sideways(track, sightings[chosen[0]]):
@@ -102,6 +103,7 @@ def _correct_track(
             track.covariance[LENGTH:FLOOR, LENGTH:FLOOR] = length_covariance
         restore_size(track, eye, rows)
     symmetrize(track)
+    track.instants += 1
     if fixed > 1:
         _measure_disagreement(track, sightings, chosen[:fixed])
 
@@ -151,7 +153,7 @@ def _measure_disagreement(track: Record, sightings: np.ndarray, chosen: np.ndarr
 
 @helper
 def _forget_displacement(track: Record) -> None:
-    for i in range(DISPLACEMENT, STATE_SIZE):
+    for i in range(DISPLACEMENT, DISPLACEMENT + 3):
         track.mean[i] = 0.0
         for j in range(STATE_SIZE):
             track.covariance[i, j] = track.covariance[j, i] = 0.0

@@ -60,7 +60,6 @@ def weigh_evidence(
 @helper
 def _count_sighting(track: Record, sighting: Record, camera_count: int, tuning: Record) -> None:
     track.last_seen, track.misses = track.stamp, 0
-    track.sightings += 1
     bearing = row_of(sighting.axes, 2)
     triangulates = dot(bearing, vector_at(track.bearing, 0)) < _NEW_BEARING
     if triangulates:
@@ -70,7 +69,7 @@ def _count_sighting(track: Record, sighting: Record, camera_count: int, tuning: 
     if triangulates or camera_count == 1 or is_moving(sighting):
         track.odds += sighting.odds
         track.doubters = 0
-    placed = track.last_triangulated > -np.inf or track.sightings >= _MONOCULAR_SIGHTINGS
+    placed = track.last_triangulated > -np.inf or track.instants >= _MONOCULAR_SIGHTINGS
     if placed and track.odds >= tuning.confirm_odds:
         track.confirmed = 1
 

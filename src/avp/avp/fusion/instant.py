@@ -21,6 +21,7 @@ from avp.fusion.state import TRACK
 _BRIEF_GAP = 0.12  # s; after a longer one, a prediction is too vague to match all views against
 _FIRST_VIEWS = 5  # then it is sharpened after each of these, and whenever the number of views has doubled
 _NO_VIEWS, _NO_SIGHTINGS = np.empty(0, VIEW), np.empty(0, SIGHTING)
+_NO_LOOKS = np.empty((0, 0))
 
 
 class Instant:
@@ -44,25 +45,25 @@ class Instant:
         first_view, end, known = len(self._views), len(self._sightings), len(self.priors)
         self.observations += observations
         self._views = grown(self._views, len(observations))
-        self._sightings = grown(self._sightings, sum([len(each.detections) for each in observations]))
+        counts = [len(each.detections) for each in observations]
+        self._sightings = grown(self._sightings, sum(counts))
 
         spreads = pose_spreads(self.tracks)
-        for view, observation in enumerate(observations, first_view):
-            start, end = end, end + len(observation.detections)
+        for view, (observation, count) in enumerate(zip(observations, counts, strict=True), first_view):
+            start, end = end, end + count
             sightings = self._sightings[start:end]
             camera = clocks.camera_numbers[observation.camera.name]
             read_observation(observation, camera, self._views, view, sightings)
-            if start == end:
+            if not count:
                 continue
             sharpen = self._vague and (view < _FIRST_VIEWS or view.bit_count() == 1)
             if view > first_view and (sharpen or len(self.priors) > known):
                 self._correct(start, first=0 if sharpen else known)
                 spreads = pose_spreads(self.tracks)
             appearance = observation.detections.appearance
-            odds, details = match_odds(self.tracks, spreads, sightings, self._tuning)
-            if appearance is not None:
-                odds += identities.appearance_odds(appearance, self.tracks)
-            rows, columns = linear_sum_assignment(np.fmax(odds, 0.0), maximize=True)
+            looks = _NO_LOOKS if appearance is None else identities.appearance_odds(appearance, self.tracks)
+            odds, details = match_odds(self.tracks, spreads, sightings, looks, self._tuning)
+            rows, columns = linear_sum_assignment(odds, maximize=True)
             if record_matches(sightings, odds, details, rows, columns, self._tuning):
                 self.priors = births.add_newcomers(self.priors, sightings, self.stamp, camera)
             if appearance is not None:

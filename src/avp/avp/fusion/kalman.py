@@ -33,30 +33,47 @@ def update_vector(
     P, mean = track.covariance, track.mean
     shrink = inverse(add_matrix(diagonal(1.0), times_matrix(information, covariance), 1.0))
     step, weight = times_vector(shrink, pull), times_matrix(shrink, information)
-    for i in range(STATE_SIZE):
-        column = rows[0, i], rows[1, i], rows[2, i]
-        mean[i] += dot(column, step)
-        x, y, z = times_vector(weight, column)
+    for j in range(STATE_SIZE):
+        mean[j] += dot(_column(rows, j), step)
+    # Four rows at a time: this is where fusion spends most, and it is bound by loading the columns.
+    for i in range(0, STATE_SIZE, 4):
+        a, b = times_vector(weight, _column(rows, i)), times_vector(weight, _column(rows, i + 1))
+        c, d = times_vector(weight, _column(rows, i + 2)), times_vector(weight, _column(rows, i + 3))
         for j in range(STATE_SIZE):
-            P[i, j] -= x * rows[0, j] + y * rows[1, j] + z * rows[2, j]
+            column = _column(rows, j)
+            P[i, j] -= dot(a, column)
+            P[i + 1, j] -= dot(b, column)
+            P[i + 2, j] -= dot(c, column)
+            P[i + 3, j] -= dot(d, column)
+
+
+@helper
+def _column(rows: np.ndarray, index: int) -> Vector:
+    return rows[0, index], rows[1, index], rows[2, index]
 
 
 @helper
 def update_scalar(track: Record, row: np.ndarray, innovation: float, variance: float) -> None:
     """Measure a number whose innovation has `variance`."""
     P, mean = track.covariance, track.mean
-    for i in range(STATE_SIZE):
-        gain = row[i] / variance
-        mean[i] += gain * innovation
+    weight = 1 / variance
+    for j in range(STATE_SIZE):
+        mean[j] += weight * innovation * row[j]
+    for i in range(0, STATE_SIZE, 4):
+        a, b, c, d = weight * row[i], weight * row[i + 1], weight * row[i + 2], weight * row[i + 3]
         for j in range(STATE_SIZE):
-            P[i, j] -= gain * row[j]
+            entry = row[j]
+            P[i, j] -= a * entry
+            P[i + 1, j] -= b * entry
+            P[i + 2, j] -= c * entry
+            P[i + 3, j] -= d * entry
 
 
 @helper
 def symmetrize(track: Record) -> None:
     """Rounding leaves the covariance a little lopsided, and updates would amplify that."""
     P = track.covariance
-    for i in range(STATE_SIZE):
+    for i in range(SIZE):
         for j in range(i):
             P[i, j] = P[j, i] = 0.5 * (P[i, j] + P[j, i])
 

@@ -29,6 +29,7 @@ from avp.geometry.small_algebra import (
     store_matrix,
     subtract,
     times_vector,
+    trace,
     transpose,
     vector_at,
 )
@@ -42,6 +43,7 @@ _GATE = 25.0  # squared deviations beyond that reach
 # A second round could not change the verdict on a pose below these odds, or above these for each joint.
 _HOPELESS = -8.0
 _PLAIN = 0.5
+_SURE_TRUNK = 0.08  # m; a trunk known this well is taken to be in place for the first round
 _UNUSUAL = 2  # in a pair's details, after the odds of each part's swap
 _UNUSUAL_ODDS = -1.5  # that someone is not an upright adult on the floor
 
@@ -73,9 +75,12 @@ def _with_trunk(P: np.ndarray, joint: int) -> Matrix:
 
 @kernel
 def match_odds(
-    tracks: np.ndarray, spreads: np.ndarray, sightings: np.ndarray, tunings: np.ndarray
+    tracks: np.ndarray, spreads: np.ndarray, sightings: np.ndarray, looks: np.ndarray, tunings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(sightings, tracks) log odds against someone new, and the details of each pair for `record_matches`."""
+    """(sightings, tracks) log odds against someone new, if above 0, and each pair's details.
+
+    `looks` holds the odds from appearance, or nothing.
+    """
     tuning = tunings[0]
     odds = np.empty((len(sightings), len(tracks)))
     details = np.zeros((len(sightings), len(tracks), 3))
@@ -89,7 +94,10 @@ def match_odds(
                 if loose + _UNUSUAL_ODDS > best:
                     best, swaps = loose + _UNUSUAL_ODDS, loose_swaps
                     details[row, column, _UNUSUAL] = 1
-            odds[row, column] = best + (0.0 if track.id else tuning.unconfirmed_odds)
+            best += (0.0 if track.id else tuning.unconfirmed_odds) + (
+                looks[row, column] if len(looks) else 0.0
+            )
+            odds[row, column] = best if best > 0 else 0.0
             details[row, column, BODY], details[row, column, LEGS] = swaps
     return odds, details
 
@@ -161,10 +169,10 @@ def fit(
         return IMPOSSIBLE, (0.0, 0.0)
 
     pair = track, spreads, sighting, depth, add_outer(ZERO, bearing, looseness * LOOSE_POSE**2), tuning
-    # Until the shift is known, the joints' errors include it, and say nothing about swaps.
-    count, _, information, pull = _fit_joints(pair, 0, LIMB_COUNT, 0, ORIGIN, spread)
-    if count < _FEWEST_JOINTS:
-        return IMPOSSIBLE, (0.0, 0.0)
+    information, pull = ZERO, ORIGIN
+    if trace(spread) > _SURE_TRUNK**2:
+        # Until the shift is known, the joints' errors include it, and say nothing about swaps.
+        _, _, information, pull = _fit_joints(pair, 0, LIMB_COUNT, 0, ORIGIN, spread)
     shift, swap_odds, pose_odds = ORIGIN, (0.0, 0.0), 0.0
     for _ in range(2):
         shift = times_vector(informed(spread, information), pull)
@@ -173,6 +181,9 @@ def fit(
             _fit_joints(pair, KNEE, LIMB_COUNT, 0, shift, ZERO),
             _fit_joints(pair, KNEE, LIMB_COUNT, 1, shift, ZERO),
         )
+        count = bodies[0][0] + legs[0][0]
+        if count < _FEWEST_JOINTS:
+            return IMPOSSIBLE, (0.0, 0.0)
         swap_odds = bodies[1][1] - bodies[0][1], legs[1][1] - legs[0][1]
         body_swap, legs_swap, gain = _likeliest_swaps(swap_odds, tuning)
         pose_odds = bodies[0][1] + legs[0][1] + gain
@@ -217,14 +228,13 @@ def _fit_joints(
             noise,
         )
         count += 1
-        areas *= math.sqrt(
-            area_squared
-            / ((variance_x + noise + _STRANGER_SPREAD**2) * (variance_y + noise + _STRANGER_SPREAD**2))
+        areas *= area_squared / (
+            (variance_x + noise + _STRANGER_SPREAD**2) * (variance_y + noise + _STRANGER_SPREAD**2)
         )
         tails *= 1 + deviations / tuning.match_tail
         weight = trust(deviations, 2.0, tuning.match_tail)
         weight_x, weight_y = weight / (variance_x + noise), weight / (variance_y + noise)
         information = add_outer(add_outer(information, across_x, weight_x), across_y, weight_y)
         pull = add(add(pull, across_x, -weight_x * error_x), across_y, -weight_y * error_y)
-    odds = count - math.log(areas) - (tuning.match_tail / 2 + 1) * math.log(tails)
+    odds = count - math.log(areas) / 2 - (tuning.match_tail / 2 + 1) * math.log(tails)
     return count, tuning.joint_weight * odds, information, pull

@@ -15,6 +15,7 @@ from avp.fusion.state import (
     KNEE,
     LENGTH,
     LIMB_COUNT,
+    SIZE,
     STATE_SIZE,
     TRUNK,
     VELOCITY,
@@ -37,7 +38,7 @@ def predict(tracks: np.ndarray, stamp: float, tunings: np.ndarray) -> None:
         if seconds > 0:
             covariance = track.covariance
             advance(covariance, seconds, tuning)
-            for row in range(STATE_SIZE):
+            for row in range(SIZE):
                 for column in range(row):
                     covariance[row, column], covariance[column, row] = (
                         covariance[column, row],
@@ -60,17 +61,16 @@ def advance(rows: np.ndarray, seconds: float, tuning: Record) -> None:
     width = rows.shape[1]
     trunk = np.empty(width)
     for axis in range(3):
-        trunk[:] = 0.0
+        for i in range(width):
+            trunk[i] = 0.0
         for joint in TRUNK:
-            velocity = rows[VELOCITY + 3 * joint + axis]
             for i in range(width):
-                trunk[i] += 0.25 * velocity[i]
-        for joint in range(LIMB_COUNT):
-            position, velocity = rows[3 * joint + axis], rows[VELOCITY + 3 * joint + axis]
+                trunk[i] += 0.25 * rows[VELOCITY + 3 * joint + axis, i]
+        for position in range(axis, VELOCITY, 3):
             for i in range(width):
-                own = velocity[i] - trunk[i]
-                position[i] += trunk_reach * trunk[i] + limb_reach * own
-                velocity[i] = trunk_left * trunk[i] + limb_left * own
+                own = rows[VELOCITY + position, i] - trunk[i]
+                rows[position, i] += trunk_reach * trunk[i] + limb_reach * own
+                rows[VELOCITY + position, i] = trunk_left * trunk[i] + limb_left * own
 
 
 @helper

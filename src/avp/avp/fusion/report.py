@@ -9,22 +9,22 @@ from avp.fusion.state import FACE_COUNT, SHOULDER, VELOCITY, trunk_mean
 from avp.geometry.skeleton import JOINT_COUNT
 from avp.geometry.small_algebra import add_matrix, diagonal, matrix_at, store_matrix, store_vector, vector_at
 
+#: Ids, joints, covariances and trunk velocities, as `Skeletons` holds them.
+Description = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
 
 @kernel
-def believed(tracks: np.ndarray, unconfirmed_since: float) -> np.ndarray:
-    """Indices of the tracks to report: people, and unconfirmed tracks born after `unconfirmed_since`."""
+def describe_believed(tracks: np.ndarray, unconfirmed_since: float, tunings: np.ndarray) -> Description:
+    """Of the people, and of the unconfirmed tracks that were born after `unconfirmed_since`."""
     keep = np.empty(len(tracks), np.bool_)
     for index in range(len(tracks)):
         track = tracks[index]
         keep[index] = is_believed(track) and (track.id != 0 or track.born > unconfirmed_since)
-    return np.flatnonzero(keep)
+    return describe(tracks, np.flatnonzero(keep), tunings)
 
 
 @kernel
-def describe(
-    tracks: np.ndarray, chosen: np.ndarray, tunings: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Ids, joints, covariances and trunk velocities of the chosen tracks, as `Skeletons` holds them."""
+def describe(tracks: np.ndarray, chosen: np.ndarray, tunings: np.ndarray) -> Description:
     tuning = tunings[0]
     ids = np.empty(len(chosen), np.int64)
     joints = np.empty((len(chosen), JOINT_COUNT, 3))

@@ -4,6 +4,7 @@ That takes the lens out of everything downstream, and keeps a pixel's error an a
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -67,6 +68,8 @@ _LEVEL_LEAN = 0.06
 
 _FINEST = 1e-5  # rad; no keypoint is surer, whatever it claims
 _NO_MONOCULAR = np.zeros((0, JOINT_COUNT, 3))
+# One memory layout and type, because each other one would be compiled anew.
+_plain = partial(np.ascontiguousarray, dtype=float)
 
 
 def read_observation(
@@ -86,15 +89,11 @@ def read_observation(
         lens.focal,
         float(camera.position_sigma),
         float(camera.angle_sigma),
-        _plain(lens.normalize(detections.keypoints)),
+        _plain(lens.K),
+        _plain(lens.undistort(detections.keypoints)),
         _plain(detections.sigma),
         _plain(monocular),
     )
-
-
-def _plain(array: np.ndarray) -> np.ndarray:
-    """One memory layout and type, because each other one would be compiled anew."""
-    return np.ascontiguousarray(array, dtype=float)
 
 
 @kernel
@@ -108,7 +107,8 @@ def _read(
     focal: float,
     position_sigma: float,
     angle_sigma: float,
-    normalized: np.ndarray,
+    K: np.ndarray,
+    pixels: np.ndarray,
     sigma: np.ndarray,
     monocular: np.ndarray,
 ) -> None:
@@ -126,11 +126,11 @@ def _read(
         sighting.position_sigma, sighting.angle_sigma = position_sigma, angle_sigma
         forward = (0.0, 0.0, 1e-9)
         for joint in range(JOINT_COUNT):
-            x, y = normalized[person, joint, 0], normalized[person, joint, 1]
-            found = math.isfinite(x + y + sigma[person, joint])
+            ray = _ray(K, pixels[person, joint, 0], pixels[person, joint, 1])
+            found = math.isfinite(ray[0] + ray[1] + sigma[person, joint])
             sighting.variance[joint] = max(sigma[person, joint] / focal, _FINEST) ** 2 if found else np.inf
             if found:
-                forward = add(forward, unit((x, y, 1.0)), 1.0)
+                forward = add(forward, unit(ray), 1.0)
         forward = unit(forward)
         right = unit(cross((0.0, 1.0, 0.0), forward))
         axes = right, cross(forward, right), forward
@@ -139,11 +139,16 @@ def _read(
             sighting.depth[joint] = np.nan
             if len(monocular):
                 sighting.depth[joint] = monocular[person, joint, 2] + lean * monocular[person, joint, 1]
-            ray = times_vector(axes, (normalized[person, joint, 0], normalized[person, joint, 1], 1.0))
+            ray = times_vector(axes, _ray(K, pixels[person, joint, 0], pixels[person, joint, 1]))
             sighting.plane[joint, 0], sighting.plane[joint, 1] = ray[0] / ray[2], ray[1] / ray[2]
         store_vector(sighting.eye, 0, eye)
         for axis in range(3):
             store_vector(sighting.axes[axis], 0, times_vector(rotation, axes[axis]))
+
+
+@helper
+def _ray(K: np.ndarray, x: float, y: float) -> Vector:
+    return (x - K[0, 2]) / K[0, 0], (y - K[1, 2]) / K[1, 1], 1.0
 
 
 @helper

@@ -28,7 +28,7 @@ FLOOR = LENGTH + 8
 SIZE = FLOOR + 1
 #: How far a moving camera's wrong pose displaces the person, in the view being fused.
 DISPLACEMENT = SIZE + 1
-STATE_SIZE = DISPLACEMENT + 3
+STATE_SIZE = DISPLACEMENT + 6  # three unused make it 88, which vector registers divide
 
 #: m, for an adult of 1.72 m: upper arm, forearm, thigh, shin, side of the torso, shoulders, hips, diagonal.
 TYPICAL_LENGTHS = np.array([0.275, 0.245, 0.41, 0.40, 0.51, 0.34, 0.21, 0.575])
@@ -63,7 +63,7 @@ TRACK = np.dtype(
         ("confirmed", np.int64),
         ("born", float),
         ("last_seen", float),
-        ("sightings", np.int64),
+        ("instants", np.int64),  # in which it was seen
         ("odds", float),  # that it is a person, summed over its matches
         ("bearing", float, (3,)),  # from where it was last seen anew
         ("last_triangulated", float),  # when it was last seen from a new bearing

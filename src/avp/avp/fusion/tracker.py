@@ -14,7 +14,7 @@ from avp.fusion.identities import Identities
 from avp.fusion.instant import Instant
 from avp.fusion.motion import predict
 from avp.fusion.observation import Observation
-from avp.fusion.report import believed, describe
+from avp.fusion.report import describe_believed
 from avp.fusion.state import TRACK
 from avp.fusion.tuning import Tuning
 from avp.geometry.skeleton import Skeletons
@@ -73,14 +73,13 @@ class Tracker:
 
         With `unconfirmed`, those whom only one view has lately shown are included, with id 0.
         """
-        tracks = self.tracks
-        stamp = self.stamp if stamp is None else float(stamp)
-        if stamp > self.stamp:
+        tracks, newest = self.tracks, self.stamp
+        stamp = newest if stamp is None else float(stamp)
+        if stamp > newest:
             tracks = survivors(tracks, stamp)
             predict(tracks, stamp, self.tuning)
-        chosen = believed(tracks, stamp - _FRESH if unconfirmed else np.inf)
-        skeletons = Skeletons(max(stamp, self.stamp), *describe(tracks, chosen, self.tuning))
-        return skeletons.moved_to(stamp) if stamp < self.stamp else skeletons
+        people = describe_believed(tracks, stamp - _FRESH if unconfirmed else np.inf, self.tuning)
+        return Skeletons(newest, *people).moved_to(stamp) if stamp < newest else Skeletons(stamp, *people)
 
     def _admit(self, observation: Observation) -> bool:
         name, stamp = observation.camera.name, observation.stamp

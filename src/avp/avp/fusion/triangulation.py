@@ -25,7 +25,7 @@ from avp.geometry.small_algebra import (
 
 _NEAREST = 0.1  # m; a joint any closer to the lens, or behind it, has no useful projection
 _MOST_ITERATIONS = 6
-_SETTLED = 0.002  # m
+_SETTLED = 0.004  # m
 
 
 @helper

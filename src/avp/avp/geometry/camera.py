@@ -56,17 +56,21 @@ class Intrinsics:
         scaling = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
         return Intrinsics(scaling @ self.K, width, height, self.distortion, self.fisheye)
 
+    def undistort(self, pixels: np.ndarray) -> np.ndarray:
+        """(..., 2) pixels to those of an ideal pinhole with the same K. NaN stays NaN."""
+        if not self.distorted or not pixels.size:
+            return pixels
+        flat = np.ascontiguousarray(pixels, dtype=float).reshape(-1, 1, 2)
+        if self.fisheye:
+            ideal = cv2.fisheye.undistortPoints(flat, self.K, self.distortion, P=self.K)
+            ideal[np.isnan(flat)] = np.nan
+        else:
+            ideal = cv2.undistortImagePoints(flat, self.K, self.distortion, None, _UNDISTORT_UNTIL)
+        return ideal.reshape(pixels.shape)
+
     def normalize(self, pixels: np.ndarray) -> np.ndarray:
-        """(..., 2) pixels to undistorted points on the plane z = 1. NaN stays NaN."""
-        if self.distorted and pixels.size:
-            flat = np.ascontiguousarray(pixels, dtype=float).reshape(-1, 1, 2)
-            if self.fisheye:
-                ideal = cv2.fisheye.undistortPoints(flat, self.K, self.distortion, P=self.K)
-                ideal[np.isnan(flat)] = np.nan
-            else:
-                ideal = cv2.undistortImagePoints(flat, self.K, self.distortion, None, _UNDISTORT_UNTIL)
-            pixels = ideal.reshape(pixels.shape)
-        return (pixels - self.K[:2, 2]) / self.K.diagonal()[:2]
+        """(..., 2) pixels to undistorted points on the plane z = 1."""
+        return (self.undistort(pixels) - self.K[:2, 2]) / self.K.diagonal()[:2]
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """(..., 3) points in optical axes to pixels; NaN behind the camera or far outside its view."""
