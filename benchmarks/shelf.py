@@ -12,11 +12,13 @@ from peers.shelf_peers import aniposelib, pose2sim
 from avp.fusion.observation import Observation
 from avp.fusion.tracker import Tracker
 from avp.geometry.skeleton import MIRROR, Skeletons
-from avp.pipeline.measures import Score, score
+from avp.pipeline.measures import score
+from avp.pipeline.papers_error import papers_error
 from avp.pipeline.reconstruct import ReconstructSettings, reconstruct
 from avp.recordings.recording import Instant, Recording
 
 Frames = Sequence[Sequence[Observation]]
+People = Sequence[Skeletons]
 SEEDS = range(5)
 SLOW = 12  # every 12th frame: about 2 a second
 
@@ -62,12 +64,16 @@ def ms_a_frame(frames: Frames, passes: int = 5) -> float:
     return 1000 * min(seconds) / len(frames)
 
 
-def row(case: str, method: str, scores: Sequence[Score], ms: str = "") -> None:
+def row(case: str, method: str, runs: Sequence[tuple[People, People]], ms: str = "") -> None:
+    """The mean over runs, each of estimates and truths."""
+    scores = [score(*each) for each in runs]
     error, pcp, recall, switches = np.mean(
         [(each.error_mm, each.limb_pcp, each.recall, each.identity_switches) for each in scores], axis=0
     )
+    by_papers = np.mean([papers_error(*each).total_mm for each in runs])
     print(
-        f"| {case} | {method} | {error:.1f} | {100 * pcp:.1f} | {recall:.1%} | {switches:.2g} | {ms} |",
+        f"| {case} | {method} | {error:.1f} | {100 * pcp:.1f} | {recall:.1%} | {switches:.2g} "
+        f"| {by_papers:.0f} | {ms} |",
         flush=True,
     )
 
@@ -79,35 +85,37 @@ def main() -> None:
     )
     options = parser.parse_args()
     frames, truths = shelf_data.observations(), shelf_data.truths()
-    print("| case | method | error, mm | limb PCP | recall | identity switches | ms a frame |")
-    print("| --- | --- | --- | --- | --- | --- | --- |")
+    print(
+        "| case | method | error, mm | limb PCP | recall | identity switches | papers' measure | ms a frame |"
+    )
+    print("| --- | --- | --- | --- | --- | --- | --- | --- |")
 
-    row("5 views", "avp", [score(run(frames), truths)], f"{ms_a_frame(frames):.2f}")
-    row("", "avp, smoothed", [score(run(frames, causal=False), truths)])
-    row("", "`pairwise`", [score(run(frames, fusion="pairwise"), truths)])
+    row("5 views", "avp", [(run(frames), truths)], f"{ms_a_frame(frames):.3f}")
+    row("", "avp, smoothed", [(run(frames, causal=False), truths)])
+    row("", "`pairwise`", [(run(frames, fusion="pairwise"), truths)])
     if not options.no_peers:
         cameras, people = shelf_data.cameras(), shelf_data.openpose_people()
         peer = aniposelib(cameras, people, truths)
-        times = f"{peer.ms_per_frame:.2f} ({peer.batch_ms_per_frame:.2f} in one batch)"
-        row("", "aniposelib, identities given", [score(peer.frames, truths)], times)
+        times = f"{peer.ms_per_frame:.3f} ({peer.batch_ms_per_frame:.2f} in one batch)"
+        row("", "aniposelib, identities given", [(peer.frames, truths)], times)
         peer = pose2sim(cameras, people, shelf_data.FPS)
-        row("", "Pose2Sim", [score(peer.frames, truths)], f"{peer.ms_per_frame:.0f}")
+        row("", "Pose2Sim", [(peer.frames, truths)], f"{peer.ms_per_frame:.0f}")
 
     methods = {"avp": [{}], "avp, `random` views": [{"policy": "random", "seed": seed} for seed in SEEDS]}
     methods["`pairwise`"] = [{"fusion": "pairwise"}]
     for index, (method, runs) in enumerate(methods.items()):
-        scores = [score(run(frames, views=1, **settings)[5:], truths[5:]) for settings in runs]
-        row("" if index else "1 view a frame", method, scores)
+        results = [(run(frames, views=1, **settings)[5:], truths[5:]) for settings in runs]
+        row("" if index else "1 view a frame", method, results)
     for index, (method, runs) in enumerate(methods.items()):
-        scores = [
-            score(run(frames[offset::SLOW], views=2, **settings), truths[offset::SLOW])
+        results = [
+            (run(frames[offset::SLOW], views=2, **settings), truths[offset::SLOW])
             for settings in runs
             for offset in range(SLOW)
         ]
-        row("" if index else "2 views, every 12th frame", method, scores)
+        row("" if index else "2 views, every 12th frame", method, results)
     faulty = [with_faults(frames, seed) for seed in SEEDS]
-    row("5 views, with faults", "avp", [score(run(each), truths) for each in faulty])
-    row("", "`pairwise`", [score(run(each, fusion="pairwise"), truths) for each in faulty])
+    row("5 views, with faults", "avp", [(run(each), truths) for each in faulty])
+    row("", "`pairwise`", [(run(each, fusion="pairwise"), truths) for each in faulty])
 
 
 if __name__ == "__main__":

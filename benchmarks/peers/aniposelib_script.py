@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 from aniposelib.cameras import CameraGroup
 
-PASSES = 3  # the fastest counts; the first also compiles for each number of people
+PASSES = 5  # the fastest counts; the first also compiles for each number of people
 
 folder = Path(sys.argv[1])
 rig = CameraGroup.load(str(folder / "calibration.toml"))
