@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from rotorpy.controllers.quadrotor_control import SE3Control
-from rotorpy.vehicles.crazyflie_params import quad_params
-from rotorpy.vehicles.multirotor import Multirotor, quat_dot
 from scipy.spatial.transform import Rotation
 
 from avp.geometry.transforms import from_quaternion, rigid
+from avp.sim.crazyflie.dynamics import Multirotor, SE3Control, quad_params, quat_dot
 from avp.sim.room import TAKEOFF_SPOT
 
 STEP = 0.01  # s; the firmware's position loop runs at 100 Hz too
