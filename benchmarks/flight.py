@@ -30,12 +30,15 @@ Perceive = Callable[[Camera, Skeletons, np.ndarray], Detections]
 LENS = Intrinsics.from_field_of_view(640, 480, 1.4)
 MOUNT = camera_mount(0.175)
 TAKEOFF = 3.0  # s
+RESTING_POSES = 30  # about a second of telemetry
 STEPS_A_FRAME, STEPS_A_SETPOINT, STEPS_A_GOAL = 8, 4, 48  # 12.5, 25 and about 2 a second
 
 
 def fly(motion: Motion, policy_name: str, seed: int, seconds: float, perceive: Perceive) -> Flight:
     limits = flight_limits("sim")
-    vehicle, tracker, memory = Vehicle(seed), Tracker(floor=0.0), PeopleMemory()
+    vehicle, memory = Vehicle(seed), PeopleMemory()
+    # As in the reconstruction node, the floor is where the drone reports itself while it rests.
+    tracker = Tracker(floor=float(np.median([vehicle.estimate()[2, 3] for _ in range(RESTING_POSES)])))
     policy = flight_policy(policy_name, limits, seed)
     start = vehicle.estimate()[:3, 3]
     navigator = Navigator(limits, start, 0.0)
