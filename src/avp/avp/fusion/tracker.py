@@ -68,16 +68,22 @@ class Tracker:
         while len(self._instants) > 1 and self._instants[1].stamp < self.stamp - LATEST_VIEW:
             self._instants.popleft()
 
+    def tracks_at(self, stamp: float) -> np.ndarray:
+        """`tracks`, predicted to `stamp` if that is later than the newest view."""
+        if stamp <= self.stamp:
+            return self.tracks
+        tracks = survivors(self.tracks, stamp)
+        predict(tracks, stamp, self.tuning)
+        return tracks
+
     def skeletons(self, stamp: float | None = None, unconfirmed: bool = False) -> Skeletons:
         """Everyone's pose after the newest view, or predicted to a later `stamp`.
 
         With `unconfirmed`, those whom only one view has lately shown are included, with id 0.
         """
-        tracks, newest = self.tracks, self.stamp
+        newest = self.stamp
         stamp = newest if stamp is None else float(stamp)
-        if stamp > newest:
-            tracks = survivors(tracks, stamp)
-            predict(tracks, stamp, self.tuning)
+        tracks = self.tracks_at(stamp)
         people = describe_believed(tracks, stamp - _FRESH if unconfirmed else np.inf, self.tuning)
         return Skeletons(newest, *people).moved_to(stamp) if stamp < newest else Skeletons(stamp, *people)
 

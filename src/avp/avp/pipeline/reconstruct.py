@@ -8,9 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from avp.errors import InputError
-from avp.fusion.existence import survivors
 from avp.fusion.feedback import predicted_keypoints
-from avp.fusion.motion import predict
 from avp.fusion.observation import Observation
 from avp.fusion.papers.methods import fusion_by_name
 from avp.fusion.smoother import Smoother
@@ -142,11 +140,7 @@ class _Loop:
                 self._look(instant, [instant.cameras[taken[-1]]])
         with self.timing("fusion"):
             if self._smoother and isinstance(self._fusion, Tracker):
-                tracks = self._fusion.tracks
-                if self._fusion.stamp < instant.stamp:  # no view could be read, and time has still passed
-                    tracks = survivors(tracks, instant.stamp)
-                    predict(tracks, instant.stamp, self._fusion.tuning)
-                return self._smoother.add(instant.stamp, tracks)
+                return self._smoother.add(instant.stamp, self._fusion.tracks_at(instant.stamp))
             return [self._fusion.skeletons(instant.stamp)]
 
     def finish(self) -> list[Skeletons]:

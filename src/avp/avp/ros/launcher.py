@@ -30,11 +30,6 @@ class Graph:
         self._kill_at = math.inf
         self._status = 0
 
-    @property
-    def pids(self) -> dict[str, int]:
-        """Of the nodes that still run."""
-        return {node: child.pid for node, (child, _) in self._children.items()}
-
     def start(self, process: Process, claim: Claim) -> None:
         node = [sys.executable, "-m", "avp.ros.start", process.executable]
         child = subprocess.Popen(
