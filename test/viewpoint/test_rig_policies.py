@@ -8,6 +8,7 @@ from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.transforms import look_at, wrap_angle
 from avp.viewpoint.gain import Candidates, expected_gains
 from avp.viewpoint.policies import RIG_POLICIES, rig_policy
+from avp.viewpoint.rig import Situation
 from support.tracking import standing
 
 LENS = Intrinsics.from_field_of_view(1280, 720, 1.4)
@@ -30,7 +31,7 @@ def unsure_along_x(places):
 def choose(policy, people, count):
     taken = []
     for _ in range(count):
-        taken.append(policy.choose(people, RING, taken))
+        taken.append(policy.choose(Situation(people, RING, taken)))
     return taken
 
 

@@ -41,6 +41,7 @@ DEFAULT_MODELS = ("ssd", "full")
 COCO_LANDMARKS = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
 HEATMAP_SIDE = 64  # cells
 HEATMAP_WINDOW = range(-4, 5)  # cells about a landmark; a clear joint's blob has a deviation of about one
+FEATURE_COUNT = 32  # that the last feature map is reduced to. Prepared data and policies depend on these too
 
 
 def model_folder() -> Path:

@@ -16,7 +16,7 @@ from avp.errors import InputError
 from avp.files import atomic_path
 from avp.inference.catalog import Model, model_folder
 
-CONVERTER_VERSION = 5  # raise it when the converter's output changes, so that cached files are made anew
+CONVERTER_VERSION = 6  # raise it when the converter's output changes, so that cached files are made anew
 NPM_TIMEOUT = 600.0  # s; the larger package, 45 MB, on a slow link
 SOCKET_TIMEOUT = 30.0  # s of silence
 

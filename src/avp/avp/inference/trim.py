@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, numpy_helper
 
 from avp.inference.builder import Builder
-from avp.inference.catalog import COCO_LANDMARKS, HEATMAP_SIDE, HEATMAP_WINDOW
+from avp.inference.catalog import COCO_LANDMARKS, FEATURE_COUNT, HEATMAP_SIDE, HEATMAP_WINDOW
 
 SSD_CLASSES = 24
 PERSON_CLASS = 4
@@ -31,7 +31,7 @@ def trim_detector(model: onnx.ModelProto) -> None:
 
 
 def trim_keypoints(model: onnx.ModelProto) -> None:
-    """Leaves landmarks, the flag, heatmap windows, their centres and metric landmarks.
+    """Leaves landmarks, the flag, heatmap windows, their centres, metric landmarks and features.
 
     The windows are (batch, 17, 9, 9) logits around each COCO joint's landmark, repeating the heatmap's edge.
     Their centres are (batch, 17, 2) cells, x before y.
@@ -57,7 +57,17 @@ def trim_keypoints(model: onnx.ModelProto) -> None:
     flat = (build.node("Reshape", tensor, np.array([0, -1])) for tensor in (heatmaps, places))
     logits = build.node("GatherElements", *flat, axis=1)
     windows = build.node("Reshape", logits, np.array([0, len(joints), len(window), len(window)]))
-    build.set_outputs([landmarks, flag, windows, centres, metric])
+    build.set_outputs([landmarks, flag, windows, centres, metric, _features(build, metric)])
+
+
+def _features(build: Builder, metric: str) -> str:
+    """(batch, FEATURE_COUNT): a fixed random projection of the map that 3d landmarks are read from."""
+    (convolution,) = (node for node in _head(build.graph, metric) if node.op_type == "Conv")
+    (weights,) = (tensor for tensor in build.graph.initializer if tensor.name == convolution.input[1])
+    size = int(np.prod(weights.dims[1:]))  # its kernel covers the whole map
+    # NumPy never changes this generator's stream, so every machine gets the same features.
+    projection = np.random.RandomState(0).normal(0, size**-0.5, (size, FEATURE_COUNT)).astype(np.float32)
+    return build.node("MatMul", build.node("Reshape", convolution.input[0], np.array([0, -1])), projection)
 
 
 def _head(graph: onnx.GraphProto, output: str) -> Iterator[onnx.NodeProto]:

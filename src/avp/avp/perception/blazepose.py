@@ -74,6 +74,7 @@ def _decode(
     windows: np.ndarray,
     centres: np.ndarray,
     metric: np.ndarray,
+    features: np.ndarray,
 ) -> Pose:
     landmarks = landmarks.reshape(-1, 5).astype(float)  # x, y, z, visibility logit, presence logit
     points = landmarks[:, :2] / INPUT_SIZE
@@ -92,6 +93,7 @@ def _decode(
         score=_score(float(flag[0]), evidence, shown),
         monocular=monocular - pelvis(monocular),
         crop=_upright_crop(centre, top - centre, SIDE_PER_RADIUS * np.hypot(*(top - centre))),
+        features=features.astype(float),
     )
 
 

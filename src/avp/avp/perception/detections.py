@@ -20,6 +20,8 @@ class Detections:
     monocular: np.ndarray | None = None
     #: (N, D) features, at most 1 long, whose Euclidean distance is small for the same person.
     appearance: np.ndarray | None = None
+    #: (N, F) of the keypoint network's last feature map. They mean something else for each network.
+    features: np.ndarray | None = None
 
     @classmethod
     def nobody(cls) -> Detections:

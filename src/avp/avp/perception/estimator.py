@@ -88,6 +88,13 @@ class PoseEstimator:
         with self._timed("keypoints"):
             return [view.detections() for view in views]
 
+    def estimate_apart(self, images: Sequence[np.ndarray]) -> list[Detections]:
+        """The people in each image, found with no help from other images, earlier calls or a tracker."""
+        frames = [Frame(f"number {index}", 0.0, image) for index, image in enumerate(images, 1)]
+        views = [View(np.ascontiguousarray(image), 0.0, SearchPlan(SearchPace())) for image in images]
+        self._find_poses(views, frames)
+        return [view.detections() for view in views]
+
     def _find_at_once(self, network: OneStage, views: list[View], _: Sequence[Frame]) -> None:
         with self._timed("keypoints"):
             for view, poses in zip(views, network.find_poses([view.image for view in views]), strict=True):

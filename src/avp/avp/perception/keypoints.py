@@ -19,6 +19,7 @@ class Pose:
     score: float  # is this one real person? Each network maps its own scores to the odds that `view` expects
     monocular: np.ndarray | None  # (17, 3) m, from a network that gives it
     crop: Crop  # the crop that would have suited this pose best
+    features: np.ndarray | None = None
 
 
 class KeypointNetwork(Protocol):

@@ -63,10 +63,12 @@ class View:
         if not self.poses:
             return Detections.nobody()
         monocular = [pose.monocular for pose in self.poses if pose.monocular is not None]
+        features = [pose.features for pose in self.poses if pose.features is not None]
         return Detections(
             keypoints=np.array([pose.keypoints for pose in self.poses]),
             sigma=np.array([pose.sigma for pose in doubt_borrowed_joints(self.poses)]),
             scores=np.array([pose.score for pose in self.poses]),
             monocular=np.array(monocular) if monocular else None,
             appearance=np.array([describe(self.image, pose.keypoints, pose.evidence) for pose in self.poses]),
+            features=np.array(features) if features else None,
         )

@@ -21,6 +21,7 @@ from avp.perception.estimator import Frame, PoseEstimator
 from avp.recordings.recording import Content, Instant, Recording
 from avp.recordings.spool import Spool
 from avp.stopwatch import Stopwatch
+from avp.viewpoint.chooser import Chooser, Views
 from avp.viewpoint.policies import rig_policy
 from avp.viewpoint.warm_up import warm_up as warm_up_policies
 
@@ -32,7 +33,7 @@ _NAMED_SKIPS = 5  # unreadable views that get a warning each; a lost disk would 
 
 @dataclass(frozen=True)
 class ReconstructSettings:
-    views: int | None = None  # looked at in each frame; None for all
+    views: Views | None = None  # looked at in each frame; None for all
     policy: str = "greedy"  # chooses them
     causal: bool = False  # use no later frames, as when live; the papers' fusion never does
     seed: int = 0
@@ -42,7 +43,7 @@ class ReconstructSettings:
     fusion: str = "filter"
 
     def __post_init__(self) -> None:
-        if self.views is not None and self.views < 1:
+        if isinstance(self.views, int) and self.views < 1:
             raise InputError(f"At least one view a frame is needed, not {self.views}.")
 
 
@@ -92,7 +93,7 @@ class _Loop:
 
     def __init__(self, settings: ReconstructSettings, has_images: bool) -> None:
         self._views_wanted = settings.views
-        self._policy = rig_policy(settings.policy, settings.seed)
+        self._chooser = Chooser(rig_policy(settings.policy, settings.seed), settings.views or "auto")
         self._fusion = fusion_by_name(settings.fusion)
         self.estimator = (
             PoseEstimator(settings.model, settings.device, detector=settings.detector) if has_images else None
@@ -129,15 +130,16 @@ class _Loop:
 
     def step(self, instant: Instant) -> list[Skeletons]:
         """The frames that are final now. The smoother holds some back."""
-        if self._views_wanted is None or self._views_wanted >= len(instant.cameras):
+        if self._views_wanted is None or self._chooser.takes_all(instant.cameras):
             self._look(instant, instant.cameras)
         else:
-            taken: list[int] = []
-            for _ in range(self._views_wanted):
+            self._chooser.start(instant.stamp, instant.cameras)
+            while True:
                 with self.timing("policy"):
-                    people = self._fusion.skeletons(instant.stamp, unconfirmed=True)
-                    taken.append(self._policy.choose(people, instant.cameras, taken))
-                self._look(instant, [instant.cameras[taken[-1]]])
+                    index = self._chooser.next_camera(self._fusion)
+                if index is None:
+                    break
+                self._chooser.saw(self._look(instant, [instant.cameras[index]]))
         with self.timing("fusion"):
             if self._smoother and isinstance(self._fusion, Tracker):
                 return self._smoother.add(instant.stamp, self._fusion.tracks_at(instant.stamp))
@@ -149,7 +151,7 @@ class _Loop:
         with self.timing("fusion"):
             return self._smoother.finish() if self._smoother else []
 
-    def _look(self, instant: Instant, cameras: Sequence[Camera]) -> None:
+    def _look(self, instant: Instant, cameras: Sequence[Camera]) -> list[Observation]:
         with self.timing("read"):
             contents = dict(self._readable(instant, cameras))
         self.views += len(contents)
@@ -168,9 +170,9 @@ class _Loop:
                 ]
             found = self.estimator.estimate(frames)
         with self.timing("fusion"):
-            self._fusion.update(
-                [Observation(instant.stamp, *view) for view in zip(contents, found, strict=True)]
-            )
+            observations = [Observation(instant.stamp, *view) for view in zip(contents, found, strict=True)]
+            self._fusion.update(observations)
+        return observations
 
     def _readable(self, instant: Instant, cameras: Sequence[Camera]) -> Iterator[tuple[Camera, Content]]:
         for camera in cameras:

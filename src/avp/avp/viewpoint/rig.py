@@ -1,10 +1,12 @@
 """Policies that choose among fixed cameras, one view at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import wrap_angle
@@ -15,17 +17,30 @@ MAX_AZIM_ANGLES = np.radians([0, 90, 180, 270, 45, 135, 225, 315])
 _ELEVATION_RANGE = np.pi / 6  # that paper's kappa
 
 
+@dataclass(frozen=True)
+class Situation:
+    """All that a policy knows when it chooses. At least one camera is not yet taken."""
+
+    people: Skeletons  # as fusion believes them to be at this instant, the unconfirmed included
+    cameras: Sequence[Camera]
+    taken: Sequence[int] = ()  # at this instant, in order
+    seen: Sequence[Observation] = ()  # what those showed, if they could be read
+    earlier: Sequence[Observation] = ()  # the views of the instant before
+    may_stop: bool = False
+
+
 class RigPolicy(Protocol):
-    def choose(self, people: Skeletons, cameras: Sequence[Camera], taken: Sequence[int]) -> int:
-        """The index of the next camera to look through, given those already `taken` at this instant."""
+    def choose(self, situation: Situation) -> int | None:
+        """The index of a camera that is not yet taken or, only if it may stop, None for "enough"."""
 
 
 class RandomCamera:
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
 
-    def choose(self, people: Skeletons, cameras: Sequence[Camera], taken: Sequence[int]) -> int:
-        return int(self._random.choice([index for index in range(len(cameras)) if index not in taken]))
+    def choose(self, situation: Situation) -> int:
+        free = [index for index in range(len(situation.cameras)) if index not in situation.taken]
+        return int(self._random.choice(free))
 
 
 class MaxAzimCamera:
@@ -35,7 +50,8 @@ class MaxAzimCamera:
         self._random = np.random.default_rng(seed)
         self._last: str | None = None
 
-    def choose(self, people: Skeletons, cameras: Sequence[Camera], taken: Sequence[int]) -> int:
+    def choose(self, situation: Situation) -> int:
+        cameras, taken = situation.cameras, situation.taken
         names = [camera.name for camera in cameras]
         if not taken and self._last in names:
             choice = names.index(self._last)  # as in the paper, an instant starts where the last ended
@@ -71,7 +87,8 @@ class GreedyCamera:
         self._cameras: Sequence[Camera] = ()
         self._candidates: Candidates
 
-    def choose(self, people: Skeletons, cameras: Sequence[Camera], taken: Sequence[int]) -> int:
+    def choose(self, situation: Situation) -> int:
+        people, cameras, taken = situation.people, situation.cameras, situation.taken
         if cameras != self._cameras:
             self._cameras, self._candidates = list(cameras), Candidates.of(cameras)
         self._views += 1

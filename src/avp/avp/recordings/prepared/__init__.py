@@ -1,0 +1,1 @@
+"""Recordings after the networks have run over them: what policies train on."""

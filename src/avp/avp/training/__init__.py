@@ -1,0 +1,1 @@
+"""Prepared scenes to trained policies, and their evaluation."""
