@@ -1,0 +1,1 @@
+"""Compares methods on held-out scenes. See docs/evaluate.md."""
