@@ -1,11 +1,14 @@
-"""Policies by name."""
+"""Policies by name, or from a file."""
 
 from collections.abc import Callable
+from pathlib import Path
+from pkgutil import resolve_name
 
-from avp.errors import unknown_name
+from avp.errors import InputError, unknown_name
 from avp.viewpoint.flight import FlightLimits, FlightPolicy
 from avp.viewpoint.flight_baselines import Hover, MaxAzimStations, Orbit, RandomStations
 from avp.viewpoint.flight_greedy import GreedyFlight
+from avp.viewpoint.policy_file import PolicyFile, shipped_policies
 from avp.viewpoint.rig import GreedyCamera, MaxAzimCamera, RandomCamera, RigPolicy
 
 FLIGHT_POLICIES: dict[str, Callable[[FlightLimits, int], FlightPolicy]] = {
@@ -20,6 +23,12 @@ RIG_POLICIES: dict[str, Callable[[int], RigPolicy]] = {
     "random": RandomCamera,
     "max_azim": MaxAzimCamera,
 }
+#: By method, the class that runs a policy file: `Class(file, seed)`. Each is imported when it is first used.
+LEARNED_RIG_POLICIES = {
+    "scout": "avp.viewpoint.scout:Scout",
+    "actor": "avp.viewpoint.papers.actor:Actor",
+    "pose_drl": "avp.viewpoint.papers.pose_drl:PoseDrl",
+}
 
 
 def flight_policy(name: str, limits: FlightLimits, seed: int = 0) -> FlightPolicy:
@@ -28,7 +37,20 @@ def flight_policy(name: str, limits: FlightLimits, seed: int = 0) -> FlightPolic
     return FLIGHT_POLICIES[name](limits, seed)
 
 
-def rig_policy(name: str, seed: int = 0) -> RigPolicy:
-    if name not in RIG_POLICIES:
-        raise unknown_name("policy", name, RIG_POLICIES)
-    return RIG_POLICIES[name](seed)
+def rig_policy(name: str | PolicyFile, seed: int = 0) -> RigPolicy:
+    """`name` is a policy's, or a path. Who builds many from one file can open it once, and pass that."""
+    if isinstance(name, str) and name in RIG_POLICIES:
+        return RIG_POLICIES[name](seed)
+    file = name if isinstance(name, PolicyFile) else _open(name)
+    if file.method not in LEARNED_RIG_POLICIES:
+        raise InputError(
+            f"{file.name} is a policy of the method {file.method!r}. "
+            f"Those that choose among cameras are: {', '.join(LEARNED_RIG_POLICIES)}."
+        )
+    return resolve_name(LEARNED_RIG_POLICIES[file.method])(file, seed)
+
+
+def _open(name: str) -> PolicyFile:
+    if name.isidentifier() and name not in shipped_policies() and not Path(name).exists():
+        raise unknown_name("policy", name, [*RIG_POLICIES, *shipped_policies()])
+    return PolicyFile.open(name)

@@ -1,0 +1,30 @@
+"""What can be trained, and from which data."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+from avp.errors import unknown_name
+from avp.training.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class Method:
+    trainer_path: str  # named, not imported, because it needs torch
+    reads_features: bool = False  # of the keypoint network, which ties a policy to that network
+    takes_rooms: bool = False
+
+    def trainer(self) -> type[Trainer]:
+        return resolve_name(self.trainer_path)
+
+
+METHODS = {
+    "scout": Method("avp.training.scout.trainer:ScoutTrainer", takes_rooms=True),
+    "actor": Method("avp.training.papers.actor:ActorTrainer", reads_features=True),
+    "pose_drl": Method("avp.training.papers.pose_drl:PoseDrlTrainer", reads_features=True),
+}
+
+
+def method_by_name(name: str) -> Method:
+    if name not in METHODS:
+        raise unknown_name("method", name, METHODS)
+    return METHODS[name]
