@@ -12,8 +12,9 @@ from scipy.spatial.transform import Rotation
 from avp.errors import InputError
 from avp.fusion.observation import Observation
 from avp.fusion.papers.methods import fusion_by_name
+from avp.fusion.papers.monocular import poses_in_world
 from avp.fusion.papers.person import Person
-from avp.fusion.papers.rays import median
+from avp.fusion.papers.rays import column_medians
 from avp.fusion.papers.values import sightings_in
 from avp.geometry.skeleton import JOINT, pelvis
 from avp.geometry.transforms import invert
@@ -142,10 +143,10 @@ def test_someone_half_out_of_the_image_is_matched_by_the_other_half():
 
 
 def test_the_model_is_the_median_of_ten_features():
-    person, random = Person(None), np.random.default_rng(0)
+    person = Person(None)
     (sighting,) = sightings_in(seen(CAMERAS[0], standing([(0, 0)])))
     for value in (*range(9), 1000):
-        person.add(replace(sighting, appearance=np.array([float(value)])), 0.0, random)
+        person.add(replace(sighting, appearance=np.array([float(value)])), 0.0)
     assert person.model == [4.5]
 
 
@@ -185,8 +186,47 @@ def test_monocular_refuses_keypoints_alone():
         fuse("monocular", observe(CAMERAS, walking()[:1]))
 
 
-@given(arrays(float, (5, 3), elements=st.one_of(st.floats(-9, 9), st.just(np.nan))))
+@BOTH
+def test_a_fork_goes_on_as_the_original_would_and_leaves_it_alone(name):
+    instants = [all_views(truth) for truth in walking(2, fps=2, seconds=3)]
+    fusion = fusion_by_name(name)
+    for views, expected in zip(instants, fuse(name, instants), strict=True):
+        fusion.fork().update(all_views(standing([(1, 1), (-1, 0), (0, 1)], views[0].stamp)))
+        fusion.update(views[:1])
+        fusion = fusion.fork()
+        fusion.update(views[1:])
+        np.testing.assert_array_equal(fusion.skeletons().joints, expected.joints)
+        np.testing.assert_array_equal(fusion.skeletons().ids, expected.ids)
+
+
+def test_without_temporal_fusion_a_missed_joint_has_no_backup():
+    fusion, views = fusion_by_name("pairwise", temporal=False), all_views(standing([(0, 0)], 0.5))[:2]
+    views[1].detections.keypoints[0, WRIST] = np.nan
+    fusion.update(all_views(standing([(0, 0)])))
+    fusion.update(views[:1])
+    assert not len(fusion.skeletons())
+    fusion.update(views[1:])
+    people = fusion.skeletons()
+    assert people.ids.tolist() == [1]
+    np.testing.assert_allclose(people.joints[0, WRIST], np.delete(people.joints[0], WRIST, 0).mean(axis=0))
+
+
+def test_a_views_poses_keep_their_rows():
+    truth = standing([(0, 0), (1, 1)])
+    view = seen(CAMERAS[0], truth)
+    view.detections.keypoints[0, 1:] = np.nan
+    poses = poses_in_world(view)
+    assert np.isnan(poses[0]).all()
+    np.testing.assert_allclose(poses[1], truth.joints[1] - pelvis(truth.joints[1]), atol=0.02)
+
+
+@given(
+    arrays(
+        float,
+        st.tuples(st.integers(1, 40), st.just(3)),
+        elements=st.one_of(st.floats(-9, 9), st.just(np.nan)),
+    )
+)
 @pytest.mark.filterwarnings("ignore:All-NaN")
 def test_median_is_numpys(values):
-    for axis in (0, -1):
-        np.testing.assert_allclose(median(values, axis), np.nanmedian(values, axis), atol=1e-12)
+    np.testing.assert_allclose(column_medians(values), np.nanmedian(values, axis=0), atol=1e-12)

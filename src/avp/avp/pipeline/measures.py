@@ -1,24 +1,36 @@
 """How far estimated poses are from the truth."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from avp.geometry.skeleton import LIMB_JOINTS, LIMBS, Skeletons
+from avp.compiled import kernel
+from avp.geometry.skeleton import JOINT_COUNT, LIMB_JOINTS, LIMBS, Skeletons
+from avp.geometry.small_algebra import (
+    add_matrix,
+    diagonal,
+    inverse,
+    length,
+    matrix_at,
+    quadratic,
+    row_of,
+    subtract,
+)
 
 #: m; the most that one joint costs, and what a missing one costs.
 ERROR_CAP = 0.5
 _CHI_SQUARED_95 = 7.815  # in three dimensions
-_LIMB_ENDS = np.array(LIMBS).T
+_FIRST_LIMB_JOINT = LIMB_JOINTS.start
+_LIMB_JOINT_COUNT = JOINT_COUNT - _FIRST_LIMB_JOINT
 
 
 @dataclass(frozen=True)
 class Score:
-    error_mm: (
-        float  # mean over the 12 limb joints of all true poses, each capped; a missing one costs the cap
-    )
+    #: The mean over the 12 limb joints of all true poses, each capped; a missing one costs the cap.
+    error_mm: float
     limb_pcp: float  # share of arm and leg parts whose ends are off by at most half the part's length
     recall: float  # share of true poses with an estimate whose mean error is under the cap
     identity_switches: int  # within a run of frames in which the person is in the truth
@@ -32,28 +44,24 @@ def score(estimates: Sequence[Skeletons], truths: Sequence[Skeletons]) -> Score:
     error = 0.0
     estimated_ids: dict[int, int] = {}
     for estimate, truth in zip(estimates, truths, strict=True):
-        estimated_ids = {true: ours for true, ours in estimated_ids.items() if true in truth.ids}
-        offsets = estimate.joints[None] - truth.joints[:, None]
-        distances = np.nan_to_num(np.linalg.norm(offsets, axis=-1), nan=ERROR_CAP)
-        costs = np.minimum(distances[..., LIMB_JOINTS], ERROR_CAP).mean(axis=-1)
+        true_ids, our_ids = truth.ids.tolist(), estimate.ids.tolist()
+        estimated_ids = {true: ours for true, ours in estimated_ids.items() if true in true_ids}
+        pairs, frame_error = paired(estimate, truth)
         poses += len(truth)
         ghosts += len(estimate)
-        error += ERROR_CAP * len(truth)
-        for true, ours in zip(*linear_sum_assignment(costs), strict=True):
-            error += costs[true, ours] - ERROR_CAP
-            starts, ends = truth.joints[true][_LIMB_ENDS]
-            limb_errors = distances[true, ours][_LIMB_ENDS].mean(axis=0)
-            correct_limbs += int((limb_errors <= np.linalg.norm(ends - starts, axis=-1) / 2).sum())
-            if distances[true, ours, LIMB_JOINTS].mean() >= ERROR_CAP:
+        error += frame_error
+        for true, ours in pairs:
+            mean, limbs, inside = _details(
+                truth.joints[true], estimate.joints[ours], estimate.covariance[ours]
+            )
+            correct_limbs += limbs
+            if mean >= ERROR_CAP:
                 continue
             found += 1
             ghosts -= 1
-            true_id, our_id = int(truth.ids[true]), int(estimate.ids[ours])
-            switches += estimated_ids.get(true_id, our_id) != our_id
-            estimated_ids[true_id] = our_id
-            covered += _inside_ellipsoids(
-                offsets[true, ours, LIMB_JOINTS], estimate.covariance[ours, LIMB_JOINTS]
-            )
+            switches += estimated_ids.get(true_ids[true], our_ids[ours]) != our_ids[ours]
+            estimated_ids[true_ids[true]] = our_ids[ours]
+            covered += inside
     poses = poses or np.nan  # type: ignore[assignment]
     return Score(
         error_mm=float(1000 * error / poses),
@@ -61,10 +69,41 @@ def score(estimates: Sequence[Skeletons], truths: Sequence[Skeletons]) -> Score:
         recall=found / poses,
         identity_switches=switches,
         ghosts=ghosts,
-        coverage=covered / (12 * found) if found else np.nan,
+        coverage=covered / (_LIMB_JOINT_COUNT * found) if found else np.nan,
     )
 
 
-def _inside_ellipsoids(offsets: np.ndarray, covariance: np.ndarray) -> int:
-    whitened = np.linalg.solve(covariance + 1e-12 * np.eye(3), offsets[..., None])[..., 0]
-    return int(((offsets * whitened).sum(axis=-1) <= _CHI_SQUARED_95).sum())
+def paired(estimate: Skeletons, truth: Skeletons) -> tuple[list[tuple[int, int]], float]:
+    """The rows, true and estimated, that go together, and the error in metres, summed over true people."""
+    costs = _capped_errors(truth.joints, estimate.joints)
+    rows, columns = linear_sum_assignment(costs)
+    pairs = list(zip(rows.tolist(), columns.tolist(), strict=True))
+    return pairs, ERROR_CAP * (len(truth) - len(pairs)) + sum(costs[pair] for pair in pairs)
+
+
+@kernel
+def _capped_errors(true: np.ndarray, ours: np.ndarray) -> np.ndarray:
+    costs = np.empty((len(true), len(ours)))
+    for row in range(len(true)):
+        for column in range(len(ours)):
+            total = 0.0
+            for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+                distance = length(subtract(row_of(ours[column], joint), row_of(true[row], joint)))
+                total += distance if distance < ERROR_CAP else ERROR_CAP
+            costs[row, column] = total / _LIMB_JOINT_COUNT
+    return costs
+
+
+@kernel
+def _details(true: np.ndarray, ours: np.ndarray, covariance: np.ndarray) -> tuple[float, int, int]:
+    """Of one pose: its mean error with no cap, its correct limbs, and its joints inside their ellipsoids."""
+    distances, total, limbs, inside = np.empty(JOINT_COUNT), 0.0, 0, 0
+    for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+        offset = subtract(row_of(ours, joint), row_of(true, joint))
+        distances[joint] = ERROR_CAP if math.isnan(length(offset)) else length(offset)
+        total += distances[joint]
+        information = inverse(add_matrix(matrix_at(covariance[joint], 0, 0), diagonal(1e-12), 1.0))
+        inside += quadratic(offset, information, offset) <= _CHI_SQUARED_95
+    for start, end in LIMBS:
+        limbs += distances[start] + distances[end] <= length(subtract(row_of(true, end), row_of(true, start)))
+    return total / _LIMB_JOINT_COUNT, limbs, inside

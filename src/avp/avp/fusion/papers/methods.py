@@ -1,5 +1,7 @@
 """Fusion by name."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -22,9 +24,12 @@ class Fusion(Protocol):
     def skeletons(self, stamp: float | None = None, unconfirmed: bool = False) -> Skeletons:
         """Everyone's pose after the newest view, or at `stamp`. `unconfirmed` people have id 0."""
 
+    def fork(self) -> Fusion:
+        """A copy that can take other views, and leaves this one as it is."""
 
-def fusion_by_name(name: str, floor: float | None = None) -> Fusion:
-    """Only the filter has a use for the `floor`'s height."""
+
+def fusion_by_name(name: str, floor: float | None = None, temporal: bool = True) -> Fusion:
+    """Only the filter has a use for the `floor`'s height, and only the papers' can do without the past."""
     if name not in FUSIONS:
         raise unknown_name("fusion", name, FUSIONS)
-    return Tracker(floor) if name == "filter" else ActiveViews(_RULES[name])
+    return Tracker(floor) if name == "filter" else ActiveViews(_RULES[name], temporal)

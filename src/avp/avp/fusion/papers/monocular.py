@@ -3,14 +3,36 @@
 The paper's poses are about the hips. Placing those in the world is ours.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from avp.errors import InputError
-from avp.fusion.papers.rays import across, median, outer
-from avp.fusion.papers.values import Estimate, Sighting
-from avp.geometry.skeleton import HIPS, pelvis
+from avp.compiled import helper, kernel
+from avp.fusion.observation import Observation
+from avp.fusion.papers.rays import median_and_deviation
+from avp.fusion.papers.values import Estimate, Sighting, sightings_in
+from avp.geometry.skeleton import HIPS, JOINT_COUNT
+from avp.geometry.small_algebra import (
+    ORIGIN,
+    ZERO,
+    Matrix,
+    Vector,
+    add,
+    add_matrix,
+    add_outer,
+    diagonal,
+    inverse,
+    length,
+    matrix_at,
+    quadratic,
+    row_of,
+    scale,
+    store_matrix,
+    store_vector,
+    subtract,
+    times_vector,
+)
 
 _POSE_SIGMA = 0.04  # m, of a monocular joint across the line of sight
 _POSE_DEPTH_SIGMA = 0.1  # m, and along it
@@ -18,51 +40,78 @@ _PLACE_SIGMA = 0.04  # m, of the hips across the line of sight
 _SIZE_SIGMA = 0.12  # share of the distance; the network cannot tell a small person from a far one
 _REWEIGHTINGS = 3
 _TAIL = 4.0  # degrees of freedom of Student's t, so that a wrong match does not drag the hips away
+_LEFT_HIP, _RIGHT_HIP = range(JOINT_COUNT)[HIPS]
+
+
+def poses_in_world(observation: Observation) -> np.ndarray:
+    """(N, 17, 3): each detection's pose about its hips, in world axes. NaN if it has under two keypoints."""
+    poses = np.full((len(observation.detections), JOINT_COUNT, 3), np.nan)
+    for sighting in sightings_in(observation):
+        poses[sighting.row] = sighting.in_world[0]
+    return poses
 
 
 def fuse_monocular(previous: Estimate, sightings: Sequence[Sighting]) -> Estimate:
-    poses, places, sights = map(np.array, zip(*map(_in_world, sightings), strict=True))
-    distances = np.linalg.norm(places - [sighting.camera.position for sighting in sightings], axis=-1)
-    along = outer(sights)
-    pose_covariances = _POSE_SIGMA**2 * np.eye(3) + _POSE_DEPTH_SIGMA**2 * along
-    place_covariances = _PLACE_SIGMA**2 * np.eye(3) + (_SIZE_SIGMA * distances[:, None, None]) ** 2 * along
-    if previous.known.all():
-        poses = np.concatenate([poses, [previous.joints - pelvis(previous.joints)]])
-        places = np.concatenate([places, [pelvis(previous.joints)]])
-        place_covariances = np.concatenate([place_covariances, [previous.covariance[HIPS].mean(axis=0)]])
-
-    pose = median(poses)  # equation 5.2, with f the per-joint median (section 5)
-    place, place_covariance = _agreed_place(places, place_covariances)
-    spread = np.eye(3) * median(np.abs(poses - pose))[..., None] ** 2
-    return Estimate(pose + place, place_covariance + pose_covariances.mean(axis=0) / len(sightings) + spread)
+    poses, places, sights = map(np.array, zip(*[sighting.in_world for sighting in sightings], strict=True))
+    eyes = np.array([sighting.eye for sighting in sightings])
+    return Estimate(*_fuse(previous.joints, previous.covariance, poses, places, sights, eyes))
 
 
-def _in_world(sighting: Sighting) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pose about its hips in world axes, the place of the hips, and the line of sight to the person."""
-    if sighting.monocular is None:
-        raise InputError(
-            f"The monocular fusion needs a 3d pose from each image, and camera {sighting.camera.name!r} gave "
-            "2d keypoints only, as OpenPose files and 2d networks do. Use the filter or pairwise fusion, "
-            "or images with a BlazePose model."
+@kernel
+def _fuse(
+    last: np.ndarray,
+    last_covariance: np.ndarray,
+    poses: np.ndarray,
+    places: np.ndarray,
+    sights: np.ndarray,
+    eyes: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    views = len(poses)
+    hips = scale(add(row_of(last, _LEFT_HIP), row_of(last, _RIGHT_HIP), 1.0), 0.5)
+    votes = views + (not math.isnan(hips[0]))  # the last estimate has one
+    voted_places, informations = np.empty((views + 1, 3)), np.empty((views + 1, 3, 3))
+    pose_covariance = diagonal(_POSE_SIGMA**2 / views)
+    for view in range(views):
+        place, sight = row_of(places, view), row_of(sights, view)
+        depth_sigma = _SIZE_SIGMA * length(subtract(place, row_of(eyes, view)))
+        store_vector(voted_places[view], 0, place)
+        store_matrix(
+            informations[view], 0, 0, inverse(add_outer(diagonal(_PLACE_SIGMA**2), sight, depth_sigma**2))
         )
-    seen = np.isfinite(sighting.rays[:, 0])
-    rays, weights = sighting.rays[seen], sighting.sigma[seen] ** -2.0
-    sight = rays.sum(axis=0) / np.linalg.norm(rays.sum(axis=0))
-    right = np.cross(sighting.camera.rotation[:, 1], sight)
-    right /= np.linalg.norm(right)
-    pose = sighting.monocular @ np.array([right, np.cross(sight, right), sight])
-    # The shift that brings the joints nearest to their keypoints' rays.
-    pulls = weights[:, None, None] * across(rays)
-    shift = np.linalg.lstsq(pulls.sum(axis=0), -np.einsum("jab,jb->a", pulls, pose[seen]), rcond=None)[0]
-    return pose, sighting.camera.position + shift, sight
+        pose_covariance = add_outer(pose_covariance, sight, (_POSE_DEPTH_SIGMA / views) ** 2)
+    left, right = matrix_at(last_covariance[_LEFT_HIP], 0, 0), matrix_at(last_covariance[_RIGHT_HIP], 0, 0)
+    store_vector(voted_places[views], 0, hips)
+    store_matrix(informations[views], 0, 0, inverse(add_matrix(add_matrix(ZERO, left, 0.5), right, 0.5)))
+    place, place_covariance = _agreed_place(voted_places[:votes], informations)
+
+    joints, covariance, values = (
+        np.empty((JOINT_COUNT, 3)),
+        np.empty((JOINT_COUNT, 3, 3)),
+        np.empty(views + 1),
+    )
+    for joint in range(JOINT_COUNT):
+        store_matrix(covariance[joint], 0, 0, add_matrix(place_covariance, pose_covariance, 1.0))
+        for axis in range(3):
+            for view in range(views):
+                values[view] = poses[view, joint, axis]
+            values[views] = last[joint, axis] - hips[axis]
+            middle, deviation = median_and_deviation(values)  # equation 5.2, with f the median (section 5)
+            joints[joint, axis] = middle + place[axis]
+            covariance[joint, axis, axis] += deviation**2
+    return joints, covariance
 
 
-def _agreed_place(places: np.ndarray, covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@helper
+def _agreed_place(places: np.ndarray, informations: np.ndarray) -> tuple[Vector, Matrix]:
     """A robust mean and its covariance. Each view knows the direction well, and the distance badly."""
-    informations, trust = np.linalg.inv(covariances), np.ones(len(places))
-    for _ in range(_REWEIGHTINGS + 1):
-        weighted = trust[:, None, None] * informations
-        covariance = np.linalg.inv(weighted.sum(axis=0))
-        place = covariance @ np.einsum("vab,vb->a", weighted, places)
-        trust = _TAIL / (_TAIL + np.einsum("va,vab,vb->v", places - place, informations, places - place))
+    place, covariance = ORIGIN, ZERO
+    for reweighting in range(_REWEIGHTINGS + 1):
+        total, pull = ZERO, ORIGIN
+        for vote in range(len(places)):
+            information, offset = matrix_at(informations[vote], 0, 0), subtract(row_of(places, vote), place)
+            trust = _TAIL / (_TAIL + quadratic(offset, information, offset)) if reweighting else 1.0
+            total = add_matrix(total, information, trust)
+            pull = add(pull, times_vector(information, row_of(places, vote)), trust)
+        covariance = inverse(total)
+        place = times_vector(covariance, pull)
     return place, covariance

@@ -1,40 +1,82 @@
-"""The geometry of lines of sight. Arguments broadcast, and NaN stays NaN."""
+"""Lines of sight and medians, for compiled code. NaN stays NaN."""
+
+import math
 
 import numpy as np
 
-_PARALLEL = np.sin(np.radians(1.0)) ** 2  # rays nearer to parallel than this say nothing of depth
+from avp.compiled import helper, kernel
+from avp.geometry.small_algebra import Vector, dot, subtract
+
+_PARALLEL = math.sin(math.radians(1.0)) ** 2  # rays nearer to parallel than this say nothing of depth
 
 
-def closest_approach(
-    eye: np.ndarray, ray: np.ndarray, other_eye: np.ndarray, other_ray: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """How far along each of two unit rays, (..., 1), they come closest. NaN if parallel or behind an eye."""
-    baseline = other_eye - eye
+@helper
+def closest_approach(eye: Vector, ray: Vector, other_eye: Vector, other_ray: Vector) -> tuple[float, float]:
+    """How far along each of two unit rays they come closest. NaN if parallel or behind an eye."""
+    baseline = subtract(other_eye, eye)
     cosine, ahead, other_ahead = dot(ray, other_ray), dot(ray, baseline), dot(other_ray, baseline)
-    sine_squared = np.where(1 - cosine**2 > _PARALLEL, 1 - cosine**2, np.nan)
+    sine_squared = 1 - cosine**2
     depth = (ahead - cosine * other_ahead) / sine_squared
     other_depth = (cosine * ahead - other_ahead) / sine_squared
-    in_front = (depth > 0) & (other_depth > 0)
-    return np.where(in_front, depth, np.nan), np.where(in_front, other_depth, np.nan)
+    if sine_squared > _PARALLEL and depth > 0 and other_depth > 0:
+        return depth, other_depth
+    return np.nan, np.nan
 
 
-def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return (first * second).sum(axis=-1, keepdims=True)
+@kernel
+def median(values: np.ndarray, fewest: int) -> float:
+    """Of those that are not NaN, if there are at least `fewest`. It reorders `values`."""
+    count = 0
+    for index in range(len(values)):
+        if not math.isnan(values[index]):
+            values[count], values[index] = values[index], values[count]
+            count += 1
+    if count < fewest:
+        return np.nan
+    middle = count // 2
+    _select(values, count, middle)
+    if count % 2:
+        return values[middle]
+    lower = values[0]
+    for index in range(1, middle):
+        lower = max(lower, values[index])
+    return (lower + values[middle]) / 2
 
 
-def outer(vectors: np.ndarray) -> np.ndarray:
-    """(..., 3) to (..., 3, 3). For a unit ray, this projects onto it."""
-    return vectors[..., :, None] * vectors[..., None, :]
+@helper
+def _select(values: np.ndarray, count: int, rank: int) -> None:
+    """Hoare's selection among the first `count`: nothing larger comes before `rank`, nor smaller after."""
+    low, high = 0, count - 1
+    while low < high:
+        pivot, left, right = values[rank], low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
+        if right < rank:
+            low = left
+        if rank < left:
+            high = right
 
 
-def across(rays: np.ndarray) -> np.ndarray:
-    """(..., 3, 3) projections that remove what lies along each unit ray."""
-    return np.eye(3) - outer(rays)
+@helper
+def median_and_deviation(values: np.ndarray) -> tuple[float, float]:
+    """The median, and the median distance from it. It overwrites `values`."""
+    middle = median(values, 1)
+    for index in range(len(values)):
+        values[index] = abs(values[index] - middle)
+    return middle, median(values, 1)
 
 
-def median(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    """As `np.nanmedian`, but several times as fast on small arrays, and silent where all are NaN."""
-    ordered = np.sort(values, axis=axis)  # NaN comes last
-    count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
-    lower, upper = (np.take_along_axis(ordered, index, axis) for index in ((count - 1) // 2, count // 2))
-    return ((lower + upper) / 2).squeeze(axis)
+@kernel
+def column_medians(rows: np.ndarray) -> np.ndarray:
+    medians, column = np.empty(rows.shape[1]), np.empty(len(rows))
+    for index in range(len(medians)):
+        for row in range(len(rows)):
+            column[row] = rows[row, index]
+        medians[index] = median(column, 1)
+    return medians
