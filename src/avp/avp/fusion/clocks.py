@@ -1,7 +1,10 @@
 """Which views count, going by their cameras' stamps."""
 
+from __future__ import annotations
+
 import logging
 import math
+from copy import copy
 
 from avp.fusion.existence import LONGEST_ABSENCE
 
@@ -15,6 +18,11 @@ class Clocks:
         self._stamps: dict[str, float] = {}  # each camera's last
         self._dropping_since = math.inf  # the first stamp of an unbroken run of late views
         self._warnings: set[tuple[str, str]] = set()
+
+    def fork(self) -> Clocks:
+        fork = copy(self)
+        fork.camera_numbers, fork._stamps = self.camera_numbers.copy(), self._stamps.copy()
+        return fork
 
     def jumped_back(self, camera: str, stamp: float) -> bool:
         """Whether time has started again: a bag has looped, or one wild stamp has left all others behind."""

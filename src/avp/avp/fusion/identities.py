@@ -1,7 +1,9 @@
 """Who is who: what each track looks like, and which id a newly confirmed one gets."""
 
+from __future__ import annotations
+
+from copy import copy
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
@@ -35,7 +37,13 @@ class Identities:
         self._looks: dict[int, tuple[np.ndarray, int]] = {}  # by serial: the mean, and of how many
         self._serials: dict[int, int] = {}  # by id, of those present
         self._absent: dict[int, _LastKnown] = {}  # by id
-        self._fresh_ids = count(1)
+        self._last_id = 0
+
+    def fork(self) -> Identities:
+        fork = copy(self)
+        fork._looks, fork._serials = self._looks.copy(), self._serials.copy()
+        fork._absent = self._absent.copy()
+        return fork
 
     def appearance_odds(self, appearance: np.ndarray, tracks: np.ndarray) -> np.ndarray:
         """(detections, tracks) log odds that they are the same person."""
@@ -78,7 +86,8 @@ class Identities:
             lost = np.flatnonzero((tracks["id"] != 0) & (tracks["last_seen"] < tracks["born"][index]))
             candidates = self._absent | {int(tracks["id"][i]): self._last_known(tracks[i]) for i in lost}
             best = _clear_winner({id_: _misfit(known, newcomer) for id_, known in candidates.items()})
-            best = best or next(self._fresh_ids)
+            if best is None:
+                best = self._last_id = self._last_id + 1
             self._absent.pop(best, None)
             self._serials[best] = int(tracks["serial"][index])
             self.restore(tracks, priors)

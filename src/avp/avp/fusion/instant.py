@@ -1,6 +1,9 @@
 """The views that share a stamp. Each new one is matched, and then all are fused afresh from the priors."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -33,6 +36,13 @@ class Instant:
         self._vague = gap > _BRIEF_GAP
         self._tuning = tuning
         self._views, self._sightings = _NO_VIEWS, _NO_SIGHTINGS
+
+    def fork(self) -> Instant:
+        """`add` replaces the other arrays, but writes into the priors."""
+        fork = copy(self)
+        fork.observations = self.observations.copy()
+        fork.priors = grown(self.priors, 0)
+        return fork
 
     def add(
         self,

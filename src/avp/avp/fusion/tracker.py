@@ -1,7 +1,10 @@
 """The filter: takes views one at a time or together, at any stamps, and keeps everyone's 3d pose."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Sequence
+from copy import copy
 from itertools import groupby
 from operator import attrgetter
 
@@ -67,6 +70,16 @@ class Tracker:
             self._identities.name(instant.tracks, instant.priors)
         while len(self._instants) > 1 and self._instants[1].stamp < self.stamp - LATEST_VIEW:
             self._instants.popleft()
+
+    def fork(self) -> Tracker:
+        """A copy to try further views on. Past instants never change, so they are shared."""
+        fork = copy(self)
+        fork._births = copy(self._births)
+        fork._identities, fork._clocks = self._identities.fork(), self._clocks.fork()
+        fork._instants = self._instants.copy()
+        if fork._instants:
+            fork._instants[-1] = fork._instants[-1].fork()
+        return fork
 
     def tracks_at(self, stamp: float) -> np.ndarray:
         """`tracks`, predicted to `stamp` if that is later than the newest view."""

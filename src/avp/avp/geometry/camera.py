@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from avp.errors import InputError
 # OpenCV's default of five iterations leaves whole pixels of error in the corners of a wide lens.
 _UNDISTORT_UNTIL = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
 _NO_MOTION = np.zeros(3)
+_USUAL_RANGE = 3.0  # m; where cameras are taken to aim if their axes do not cross
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,3 +144,12 @@ class Camera:
         """(..., 2) pixels to unit directions in the world."""
         directions = self.intrinsics.normalize(pixels) @ self.rotation[:, :2].T + self.rotation[:, 2]
         return directions / np.linalg.norm(directions, axis=-1, keepdims=True)
+
+
+def aim_of(cameras: Sequence[Camera]) -> np.ndarray:
+    """The point nearest to all optical axes. A weak pull along each settles it where they are parallel."""
+    places = np.array([camera.position for camera in cameras])
+    axes = np.array([camera.rotation[:, 2] for camera in cameras])
+    weights = np.eye(3) - 0.99 * axes[:, :, None] * axes[:, None]
+    targets = places + _USUAL_RANGE * axes
+    return np.linalg.solve(weights.sum(axis=0), np.einsum("nij,nj->i", weights, targets))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from avp.errors import InputError, unknown_name
-from avp.geometry.camera import Camera, Intrinsics
+from avp.geometry.camera import Camera, Intrinsics, aim_of
 from avp.geometry.transforms import look_at, rigid
 from avp.sim.renderer import LARGEST_SIDE
 from avp.sim.room import CLEAR_HALF_WIDTH, HEIGHT
@@ -25,7 +25,6 @@ _NARROWEST_STAGE = 0.3  # m of radius; enough for one to stand on
 _OVERHEAD = 2.2  # m; people can walk under a camera that is higher
 _WALL_GAP = 0.1  # m from any camera to the furniture, the ceiling and a floor of our choosing
 _CHEST = 1.0  # m above the floor, where cameras tend to aim
-_USUAL_RANGE = 3.0  # m; where cameras are taken to aim if their axes do not cross
 _PANOPTIC_HD = re.compile(r"00_\d\d")
 
 # The built-in dome has the proportions of Panoptic's HD cameras.
@@ -66,7 +65,7 @@ class Dome:
     def around(cls, rig: Sequence[Camera]) -> Dome:
         """The stage is where the cameras aim. Of a Panoptic calibration, only the HD cameras count."""
         cameras = _with_panoptic_names(rig)
-        aim = _aim(cameras)
+        aim = aim_of(cameras)
         lowest = min(camera.position[2] for camera in cameras)
         if lowest < 0 or not -_CHEST / 2 <= aim[2] <= _OVERHEAD:
             lift = np.array([0.0, 0.0, max(_CHEST - aim[2], _WALL_GAP - lowest)])
@@ -128,12 +127,3 @@ def _with_panoptic_names(rig: Sequence[Camera]) -> list[Camera]:
     if _PANOPTIC_HD.fullmatch(cameras[0].name):
         return cameras
     return [replace(camera, name=f"00_{node:02d}") for node, camera in enumerate(cameras)]
-
-
-def _aim(cameras: Sequence[Camera]) -> np.ndarray:
-    """The point nearest to all optical axes. A weak pull along each settles it where they are parallel."""
-    places = np.array([camera.position for camera in cameras])
-    axes = np.array([camera.rotation[:, 2] for camera in cameras])
-    weights = np.eye(3) - 0.99 * axes[:, :, None] * axes[:, None]
-    targets = places + _USUAL_RANGE * axes
-    return np.linalg.solve(weights.sum(axis=0), np.einsum("nij,nj->i", weights, targets))

@@ -19,6 +19,7 @@ from avp.sim.dome_scene import DomeScene
 Split = Literal["train", "val", "test"]
 
 FPS = 2.0
+_VIDEO_FPS, _VIDEO_FRAMES = 30.0, 50
 MOST_PEOPLE = 6
 IMAGE_SIDE = 640  # px. People are larger than the networks' crops already, and 960 found no more of them
 #: CMU's subjects in each split. Validation shares its subjects with training, but not its scenes.
@@ -41,8 +42,9 @@ class SimulatedScene:
         return f"sim-{self.split}-{rig}-{self.number:04d}"
 
     def description(self, model: str) -> Description:
+        fps, frames = (_VIDEO_FPS, _VIDEO_FRAMES) if self._is_video else (FPS, FRAMES_A_PIECE)
         return Description(
-            name=self.name, model=model, fps=FPS, frames=FRAMES_A_PIECE, simulated=True, split=self.split
+            name=self.name, model=model, fps=fps, frames=frames, simulated=True, split=self.split
         )
 
     def prepare(self, estimator: PoseEstimator, model: str) -> Scene:
@@ -55,23 +57,31 @@ class SimulatedScene:
                 frames.append(PreparedFrame(truth.stamp, views, truth))
         return Scene.of(self.description(model), frames)
 
+    @property
+    def _is_video(self) -> bool:
+        """Every third scene on a random rig, so that policies also learn what views are worth at speed."""
+        return self.rig == "random" and (self.number + self.number // MOST_PEOPLE) % 3 == 2
+
     def _build(self) -> DomeScene:
         seed = _FIRST_SEED[self.split] + 2 * self.number + (self.rig == "random")
         rounds, others = divmod(self.number, MOST_PEOPLE)
         builtin_motion = self.split != "test" and rounds % _BUILTIN_MOTION_EVERY == 1
         if isinstance(self.rig, str):
-            cameras = builtin_rig() if self.rig == "builtin" else random_rig(seed)
+            cameras = (
+                builtin_rig() if self.rig == "builtin" else random_rig(seed, 8 if self._is_video else 24)
+            )
         else:
             cameras = list(self.rig)
         dome = Dome.around(cameras).resized(IMAGE_SIDE)
         clips = None if builtin_motion else self.clips
-        return DomeScene.build(dome, 1 + others, FRAMES_A_PIECE / FPS, FPS, seed, clips)
+        plan = self.description("")
+        return DomeScene.build(dome, 1 + others, plan.frames / plan.fps, plan.fps, seed, clips)
 
 
-def random_rig(seed: int) -> list[Camera]:
-    """4 to 24 cameras around a stage, as people set them up: unevenly, and on tripods or high on walls."""
+def random_rig(seed: int, most: int) -> list[Camera]:
+    """Four or more cameras around a stage, as people set them up: unevenly, on tripods or high on walls."""
     random = np.random.default_rng(seed)
-    count = round(np.exp(random.uniform(np.log(4), np.log(24))))
+    count = round(np.exp(random.uniform(np.log(4), np.log(most))))
     radius, field_of_view = random.uniform(2.7, 4.5), random.uniform(0.95, 1.5)
     heights = np.sort(random.uniform(0.8, 3.4, 2))
     height = random.choice([360, 480])

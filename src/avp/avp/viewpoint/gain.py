@@ -13,6 +13,8 @@ from avp.geometry.camera import Camera
 from avp.geometry.occlusion import clear_share
 from avp.geometry.skeleton import ANKLES, JOINT_COUNT, LIMB_JOINTS, Skeletons
 from avp.geometry.small_algebra import (
+    Matrix,
+    Vector,
     add_outer,
     diagonal,
     informed,
@@ -84,17 +86,14 @@ def _gains(
                 point = row_of(joints[person], joint)
                 sight = subtract(point, eye)
                 x, y, depth = times_vector(rotation, sight)
-                chance = _in_image(x, y, depth, bounds[view])
+                chance = in_image(x, y, depth, bounds[view])
                 if chance == 0:
                     continue
                 for other in range(len(joints)):
                     if other != person:
                         chance *= clear_share(eye, point, row_of(feet, other), row_of(joints[other], 0))
                 pixels_a_metre = focals[view] / length(sight)
-                precision = 1 / ((_PIXEL_SIGMA / pixels_a_metre) ** 2 + _BODY_SIGMA**2)
-                information = add_outer(diagonal(precision), unit(sight), -precision)
-                before = matrix_at(covariances[person, joint], 0, 0)
-                drop = math.sqrt(trace(before)) - math.sqrt(max(trace(informed(before, information)), 0.0))
+                drop = deviation_drop(matrix_at(covariances[person, joint], 0, 0), sight, pixels_a_metre)
                 gain += chance * drop * min(pixels_a_metre / _SMALLEST, 1.0)
                 shown += chance
             # Keypoint networks do badly on the rest of a person of whom much is missing.
@@ -103,7 +102,16 @@ def _gains(
 
 
 @helper
-def _in_image(x: float, y: float, depth: float, bounds: np.ndarray) -> float:
+def deviation_drop(covariance: Matrix, sight: Vector, pixels_a_metre: float) -> float:
+    """The metres by which a keypoint seen along `sight` lowers its joint's deviation."""
+    precision = 1 / ((_PIXEL_SIGMA / pixels_a_metre) ** 2 + _BODY_SIGMA**2)
+    information = add_outer(diagonal(precision), unit(sight), -precision)
+    return math.sqrt(trace(covariance)) - math.sqrt(max(trace(informed(covariance, information)), 0.0))
+
+
+@helper
+def in_image(x: float, y: float, depth: float, bounds: np.ndarray) -> float:
+    """The chance that a joint expected at these optical coordinates is in the image."""
     if depth <= 0:
         return 0.0
     inside = min(x - bounds[0] * depth, y - bounds[1] * depth, bounds[2] * depth - x, bounds[3] * depth - y)

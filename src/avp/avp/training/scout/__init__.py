@@ -1,0 +1,1 @@
+"""How scout learns what a view is worth, with no labels."""

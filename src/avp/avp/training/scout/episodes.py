@@ -1,0 +1,82 @@
+"""Scout's experience: episodes played in worker processes, as rows for regression."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from avp.training.scout.env import MOST_PEOPLE, STOP, ScoutEnv
+from avp.viewpoint.scout import best_view
+
+#: Weights and biases, layer by layer.
+Layers = Sequence[tuple[np.ndarray, np.ndarray]]
+GAIN_UNIT = 0.1  # m that one unit of the networks' output stands for
+
+_VIEW_COUNTS = (1, 2, 2, 2, 3, 3, 4, 6)  # of an episode's instants; with the last, scout may stop sooner
+_EXPLORATION = 0.1  # the share of random choices, which leave beliefs that scout must learn to mend
+
+
+@dataclass(frozen=True)
+class Experience:
+    """Decisions, each with a row for each free camera, and for each of those a row for each person."""
+
+    camera_counts: np.ndarray
+    people_counts: np.ndarray
+    cameras: np.ndarray
+    newcomer_gains: np.ndarray
+    pairs: np.ndarray
+    pair_gains: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence[Experience]) -> Experience:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.camera_counts)
+
+
+def play(env: ScoutEnv, networks: Mapping[str, Layers], price: float, seed: int) -> tuple[Experience, float]:
+    """One episode, and its return."""
+    random = np.random.default_rng([seed, 1])
+    views = int(random.choice(_VIEW_COUNTS))
+    observation, info = env.reset(seed=seed, options={"views": views})
+    decisions, total, over = [], 0.0, False
+    while not over:
+        free, people = np.flatnonzero(observation["free"]), observation["people"]
+        pairs, cameras, gains = (
+            observation["pairs"][free, :people],
+            observation["cameras"][free],
+            info["gains"][free],
+        )
+        decisions.append(
+            Experience(
+                np.array([len(free)]),
+                np.array([people]),
+                cameras.astype(np.float16),
+                gains[:, MOST_PEOPLE],
+                pairs.reshape(-1, pairs.shape[-1]).astype(np.float16),
+                gains[:, :people].ravel(),
+            )
+        )
+        may_stop = views == _VIEW_COUNTS[-1] and observation["taken"]
+        choice = best_view(_gains(networks, pairs, cameras), (), price if may_stop else -np.inf)
+        if len(free) and random.random() < _EXPLORATION:
+            choice = int(random.integers(len(free)))
+        observation, reward, over, _, info = env.step(STOP if choice is None else int(free[choice]))
+        total += reward
+    return Experience.joined(decisions), total
+
+
+def _gains(networks: Mapping[str, Layers], pairs: np.ndarray, cameras: np.ndarray) -> np.ndarray:
+    """`ScoutNetwork.forward` in NumPy, which spares each worker PyTorch's 400 MB."""
+    context = np.broadcast_to(cameras[:, None], (*pairs.shape[:2], cameras.shape[1]))
+    known = _run(networks["known"], np.concatenate([pairs, context], axis=-1)).sum(axis=1)
+    return GAIN_UNIT * (known + _run(networks["newcomers"], cameras))
+
+
+def _run(layers: Layers, values: np.ndarray) -> np.ndarray:
+    for weight, bias in layers[:-1]:
+        values = np.maximum(values @ weight.T + bias, 0)
+    return values @ layers[-1][0][0] + layers[-1][1][0]
