@@ -104,3 +104,9 @@ def test_without_ros_a_flight_says_what_to_run(installed, command):
     result = avp_without_extras(installed, *command)
     assert result.returncode == 2
     assert "make setup" in result.stderr and "source tools/env.sh" in result.stderr
+
+
+def test_without_torch_training_says_what_to_install(installed, tmp_path):
+    result = avp_without_extras(installed, "train", "scout", tmp_path, "-o", tmp_path / "run")
+    assert result.returncode == 2
+    assert "needs torch" in result.stderr and ".[train]" in result.stderr

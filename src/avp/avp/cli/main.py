@@ -10,8 +10,10 @@ from avp.cli.doctor import doctor
 from avp.cli.launch import launch
 from avp.cli.models import models
 from avp.cli.output import explaining_errors
+from avp.cli.policy import policy
 from avp.cli.reconstruct import reconstruct
 from avp.cli.simulate import simulate
+from avp.cli.train import train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,7 +29,7 @@ def avp() -> None:
     """Active visual perception: 3d poses of people, from fixed cameras or from robots that move to see."""
 
 
-for command in (reconstruct, launch, demo, models, doctor):
+for command in (reconstruct, train, launch, policy, demo, models, doctor):
     app.command()(explaining_errors(command))
 app.add_typer(simulate, name="simulate")
 

@@ -1,4 +1,4 @@
-"""`avp models`: the pretrained networks."""
+"""`avp models`: the pretrained networks and the shipped policies."""
 
 from typing import Annotated
 
@@ -18,9 +18,10 @@ def models(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the pretrained networks, or fetch them ahead of their first use."""
+    """List the pretrained networks and the shipped policies, or fetch networks ahead of their first use."""
     from avp.inference.catalog import DEFAULT_MODELS, MODELS, model_folder
     from avp.inference.download import fetch, is_fetched
+    from avp.viewpoint.policy_file import SHIPPED, PolicyFile, shipped_policies
 
     if action not in ACTIONS:
         raise unknown_name("action", action, ACTIONS)
@@ -58,4 +59,15 @@ def models(
         )
     lines.append(f"\nFolder: {model_folder()}")
     lines.append("Your own files: --model takes RTMPose or RTMO, and --detector YOLOX, as .onnx or .zip.")
-    report({"folder": str(model_folder()), "models": rows}, "\n".join(lines), as_json)
+
+    policies = [
+        {"name": name, "card": str(SHIPPED / f"{name}.md"), **PolicyFile.open(name).info.model_dump()}
+        for name in shipped_policies()
+    ]
+    lines.append(f"\n{'policy':20}{'method':10}{'network':9}learned from")
+    lines += [
+        f"{each['name']:20}{each['method']:10}{each['model'] or 'any':9}{each['learned_from']}"
+        for each in policies
+    ]
+    lines.append(f"\nThese come with avp, for --policy. Their cards are in {SHIPPED}")
+    report({"folder": str(model_folder()), "models": rows, "policies": policies}, "\n".join(lines), as_json)

@@ -24,13 +24,14 @@ class Progress:
     done: float
     total: float
     error_mm: float | None = None  # on the validation data, when last measured
+    note: str = ""  # what is being done, where the stage has several parts
 
 
 @dataclass(frozen=True)
 class Row:
     """One policy at one number of views, on the held-out data."""
 
-    policy: Literal["before", "after", "greedy"]
+    policy: str  # before, after or greedy
     views: int | str  # asked for: a number, or "auto"
     mean_views: float
     error_mm: float

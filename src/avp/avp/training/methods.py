@@ -22,6 +22,11 @@ METHODS = {
     "actor": Method("avp.training.papers.actor:ActorTrainer", reads_features=True),
     "pose_drl": Method("avp.training.papers.pose_drl:PoseDrlTrainer", reads_features=True),
 }
+WHICH_DATA = (
+    "Every policy trains on recordings of people from two or more calibrated cameras, labelled or not. "
+    "actor and pose_drl need the images, all read by the same built-in network. "
+    "scout also trains on keypoint files and on Habitat rooms."
+)
 
 
 def method_by_name(name: str) -> Method:

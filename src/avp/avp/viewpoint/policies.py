@@ -1,12 +1,13 @@
 """Policies by name, or from a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 
 from avp.errors import InputError, unknown_name
 from avp.viewpoint.flight import FlightLimits, FlightPolicy
 from avp.viewpoint.flight_baselines import Hover, MaxAzimStations, Orbit, RandomStations
+from avp.viewpoint.flight_dome import DomeFlight
 from avp.viewpoint.flight_greedy import GreedyFlight
 from avp.viewpoint.policy_file import PolicyFile, shipped_policies
 from avp.viewpoint.rig import GreedyCamera, MaxAzimCamera, RandomCamera, RigPolicy
@@ -31,14 +32,18 @@ LEARNED_RIG_POLICIES = {
 }
 
 
-def flight_policy(name: str, limits: FlightLimits, seed: int = 0) -> FlightPolicy:
-    if name not in FLIGHT_POLICIES:
-        raise unknown_name("policy", name, FLIGHT_POLICIES)
-    return FLIGHT_POLICIES[name](limits, seed)
+def flight_policy(name: str, limits: FlightLimits, seed: int = 0, model: str | None = None) -> FlightPolicy:
+    """A learned policy, by name or path, is flown over a virtual dome. `model` is as for `rig_policy`."""
+    if name in FLIGHT_POLICIES:
+        return FLIGHT_POLICIES[name](limits, seed)
+    return DomeFlight(rig_policy(_open(name, FLIGHT_POLICIES), seed, model), limits, seed)
 
 
-def rig_policy(name: str | PolicyFile, seed: int = 0) -> RigPolicy:
-    """`name` is a policy's, or a path. Who builds many from one file can open it once, and pass that."""
+def rig_policy(name: str | PolicyFile, seed: int = 0, model: str | None = None) -> RigPolicy:
+    """`name` is a policy's, or a path. Who builds many from one file can open it once, and pass that.
+
+    `model` is the keypoint network that will read the images, where that is known.
+    """
     if isinstance(name, str) and name in RIG_POLICIES:
         return RIG_POLICIES[name](seed)
     file = name if isinstance(name, PolicyFile) else _open(name)
@@ -47,10 +52,15 @@ def rig_policy(name: str | PolicyFile, seed: int = 0) -> RigPolicy:
             f"{file.name} is a policy of the method {file.method!r}. "
             f"Those that choose among cameras are: {', '.join(LEARNED_RIG_POLICIES)}."
         )
+    if model and file.info.model not in (None, model):
+        raise InputError(
+            f"{file.name} reads the features of the keypoint network {file.info.model!r}, not of {model!r}. "
+            f"Use that network, or train {file.method} on data that was prepared with this one."
+        )
     return resolve_name(LEARNED_RIG_POLICIES[file.method])(file, seed)
 
 
-def _open(name: str) -> PolicyFile:
+def _open(name: str, built_in: Iterable[str] = RIG_POLICIES) -> PolicyFile:
     if name.isidentifier() and name not in shipped_policies() and not Path(name).exists():
-        raise unknown_name("policy", name, [*RIG_POLICIES, *shipped_policies()])
+        raise unknown_name("policy", name, [*built_in, *shipped_policies()])
     return PolicyFile.open(name)

@@ -1,0 +1,133 @@
+"""The scenes of a training job: read, prepared first where they are raw, and checked against the method."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from avp.errors import InputError
+from avp.recordings.prepared.room import ROOM_FILE, read_rooms
+from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene, read_scenes
+from avp.training.job import Job, Progress
+from avp.training.methods import WHICH_DATA, Method
+from avp.training.split import LEAST_FRAMES
+
+_SCENES_A_ROOM = 24  # four rounds of 1 to 6 people
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Data:
+    scenes: list[Scene]
+    fingerprint: str  # of their contents: it outlasts a move, and the order does not count
+    model: str | None  # the keypoint network, if the method depends on it
+
+
+def load_data(
+    job: Job, method: Method, model: str | None, store: Path, tell: Callable[[Progress], None]
+) -> Data:
+    """Raw recordings are prepared into `store`. `model` is that of the policy to be fine-tuned."""
+    folders = [path for path in job.data if _is_prepared(path)]
+    if raw := [path for path in job.data if path not in folders]:
+        folders += _prepare(raw, store, model, tell)
+    scenes, rooms = read_scenes(folders), read_rooms(folders)
+    flaws = []
+    for done, room in enumerate(rooms):
+        if method.takes_rooms:
+            from avp.training.room_scenes import scenes_in  # loads the simulator
+
+            tell(Progress("preparing", done, len(rooms), note="Putting people into rooms"))
+            scenes += scenes_in(room, _SCENES_A_ROOM, job.seed)
+        else:
+            flaws.append(f"{room.name} is a room, without people")
+
+    usable: dict[bytes, Scene] = {}  # by contents, or a scene given twice could both train and be held out
+    for done, scene in enumerate(scenes):
+        tell(Progress("preparing", done, len(scenes), note="Reading scenes"))
+        digest, flaw = _inspect(scene, method)
+        if flaw:
+            flaws.append(f"{scene.description.name} {flaw}")
+        elif digest not in usable or scene.description.split == "test":
+            usable[digest] = scene
+    if not usable:
+        raise InputError(
+            f"{job.method} cannot train on this: {_some(flaws) or 'it has no scenes'}. {WHICH_DATA}"
+        )
+    if flaws:
+        _log.warning("Left out: %s.", _some(flaws))
+
+    digests = sorted(usable)
+    scenes = [usable[digest] for digest in digests]
+    named = [(scene.description.name, scene.description.split) for scene in scenes]
+    fingerprint = hashlib.sha256(repr((digests, named)).encode()).hexdigest()[:16]
+    return Data(scenes, fingerprint, _one_model(job, scenes, model) if method.reads_features else None)
+
+
+def _is_prepared(path: Path) -> bool:
+    return any(any(path.glob(depth + name)) for depth in ("", "*/") for name in ("scene.json", ROOM_FILE))
+
+
+def _prepare(
+    raw: Sequence[Path], store: Path, model: str | None, tell: Callable[[Progress], None]
+) -> list[Path]:
+    from avp.training.prepare.run import PrepareSettings, prepare_recordings
+
+    @contextmanager
+    def progress(description: str, total: float | None) -> Iterator[Callable[..., None]]:
+        done = 0.0
+
+        def advance(steps: float = 1) -> None:
+            nonlocal done
+            done += steps
+            tell(Progress("preparing", done, total or 0, note=description))
+
+        advance(0)
+        yield advance
+
+    prepared = prepare_recordings(
+        raw, store, PrepareSettings(model) if model else PrepareSettings(), progress
+    )
+    return [*prepared.scenes, *prepared.rooms]
+
+
+def _inspect(scene: Scene, method: Method) -> tuple[bytes, str | None]:
+    """A digest of what is in it, and why the method cannot use it, if it cannot."""
+    digest, most_views, most_sightings, features = hashlib.sha256(), 0, 0, True
+    for start in range(0, len(scene), FRAMES_A_PIECE):
+        for frame in scene.frames(start, start + FRAMES_A_PIECE):
+            found = [view for view in frame.views if len(view.detections)]
+            most_views, most_sightings = max(most_views, len(frame.views)), max(most_sightings, len(found))
+            for view in found:
+                features &= view.detections.features is not None
+                digest.update(view.detections.keypoints.tobytes() + view.camera.T_world_camera.tobytes())
+            if frame.labels is not None:
+                digest.update(frame.labels.joints.tobytes())
+    flaws = {
+        f"has fewer than {LEAST_FRAMES} frames": len(scene) < LEAST_FRAMES,
+        "has one camera, so there is no view to choose": most_views < 2,
+        "has nobody in view": not most_sightings,
+        "has nobody whom two cameras see at once": most_sightings < 2,
+        "has keypoints, but not the features that a built-in network takes from images": (
+            method.reads_features and not features
+        ),
+    }
+    return digest.digest(), next((flaw for flaw, present in flaws.items() if present), None)
+
+
+def _one_model(job: Job, scenes: Sequence[Scene], wanted: str | None) -> str | None:
+    sources = {scene.description.model: scene.description.name for scene in scenes}
+    if wanted:
+        sources[wanted] = str(job.start_from)
+    if len(sources) > 1:
+        models = "; ".join(f"{source} is of {model}" for model, source in sources.items())
+        raise InputError(
+            f"{job.method} reads one keypoint network's features, but {models}. "
+            f"Prepare all data with the same --model. {WHICH_DATA}"
+        )
+    return next(iter(sources))
+
+
+def _some(flaws: Sequence[str], most: int = 3) -> str:
+    return "; ".join(flaws[:most]) + f"; and {len(flaws) - most} more" * (len(flaws) > most)

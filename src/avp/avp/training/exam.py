@@ -1,0 +1,106 @@
+"""A policy's error on held-out scenes, with its method's own fusion and measure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from avp.errors import InputError
+from avp.fusion.papers.methods import fusion_by_name
+from avp.geometry.skeleton import Skeletons, pelvis
+from avp.pipeline.measures import score
+from avp.pipeline.papers_error import papers_error
+from avp.recordings.prepared.piece import PreparedFrame
+from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene
+from avp.training.consensus import consensus
+from avp.training.evaluation.episodes import run_episode
+from avp.training.split import LEAST_FRAMES
+from avp.training.trainer import Exam
+from avp.viewpoint.chooser import Views
+from avp.viewpoint.policies import rig_policy
+from avp.viewpoint.policy_file import PolicyFile
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Of one policy at one setting of views, for each sequence."""
+
+    errors_mm: np.ndarray
+    views: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Sequence:
+    frames: list[PreparedFrame]
+    truths: list[Skeletons | None]  # None where a frame is not scored
+    target: np.ndarray | None = None  # where the one person of interest is first known to be
+
+
+class HeldOut:
+    """At most `most` sequences of the papers' length, spread over the scenes. All policies get the same."""
+
+    def __init__(self, scenes: Sequence[Scene], exam: Exam, most: int) -> None:
+        self._exam = exam
+        places = [
+            (scene, start)
+            for scene in scenes
+            for start in range(0, len(scene) - LEAST_FRAMES + 1, FRAMES_A_PIECE)
+        ]
+        picks = np.linspace(0, len(places) - 1, min(most, len(places))).round().astype(int)
+        picked = [places[pick] for pick in picks]
+        runs = [scene.frames(start, start + FRAMES_A_PIECE) for scene, start in picked]
+
+        self.against: Literal["labels", "all-view consensus"] = "labels"
+        truths = [[frame.labels for frame in frames] for frames in runs]
+        labelled = {scene for (scene, _), each in zip(picked, truths, strict=True) if any(each)}
+        if any(scene not in labelled for scene, _ in picked):
+            self.against = "all-view consensus"
+            truths = [[agreed.people for agreed in consensus(frames)] for frames in runs]
+
+        sequences = [_Sequence(*pair) for pair in zip(runs, map(_with_hips, truths), strict=True)]
+        self._sequences = [each for each in sequences if any(each.truths)]
+        if not self._sequences:
+            raise InputError(
+                f"The cameras agree on nobody in the held-out data, such as {scenes[0].description.name}. "
+                "Check the calibration with `avp reconstruct`, and cut off any empty end of the recording."
+            )
+        if exam.one_target:
+            self._sequences = [_one_person(each, turn) for turn, each in enumerate(self._sequences)]
+
+        # With every camera there would be nothing to choose.
+        cameras = max(len(frame.views) for each in self._sequences for frame in each.frames)
+        self.views: list[Views] = [views for views in exam.views if views == "auto" or views < cameras]
+        self.views = self.views or [max(cameras - 1, 1)]
+
+    def __len__(self) -> int:
+        return len(self._sequences)
+
+    def marks(self, policy: str | PolicyFile, views: Views) -> Marks:
+        errors, taken = [], []
+        for seed, sequence in enumerate(self._sequences):
+            agent = rig_policy(policy, seed)
+            if sequence.target is not None and hasattr(agent, "follow"):
+                agent.follow(sequence.target)
+            episode = run_episode(sequence.frames, agent, fusion_by_name(self._exam.fusion), views)
+            scored = [pair for pair in zip(episode.estimates, sequence.truths, strict=True) if pair[1]]
+            measure = score if self._exam.measure == "error_mm" else papers_error
+            errors.append(getattr(measure(*zip(*scored, strict=True)), self._exam.measure))
+            taken.append(episode.mean_views)
+        return Marks(np.array(errors), np.array(taken))
+
+    def scores(self, marks: Sequence[Marks]) -> np.ndarray:
+        """For each sequence, the error and the cost of the views, in mm."""
+        return np.mean([each.errors_mm + self._exam.mm_a_view * each.views for each in marks], axis=0)
+
+
+def _with_hips(truths: Sequence[Skeletons | None]) -> list[Skeletons | None]:
+    """The papers' measures cannot score a pose without them."""
+    return [truth and truth.select(np.isfinite(pelvis(truth.joints)).all(axis=-1)) for truth in truths]
+
+
+def _one_person(sequence: _Sequence, turn: int) -> _Sequence:
+    first = next(truth for truth in sequence.truths if truth)
+    row = turn % len(first)
+    truths = [truth and truth.select(truth.ids == first.ids[row]) for truth in sequence.truths]
+    return _Sequence(sequence.frames, truths, pelvis(first.joints[row]))
