@@ -1,0 +1,19 @@
+"""Trains ACTOR."""
+
+from avp.training.papers.actor_env import ActorEnv
+from avp.training.papers.reinforce import COPIES, SEQUENCES, Reinforce
+from avp.training.papers.tables import Tables
+from avp.training.trainer import Exam, Setup
+from avp.viewpoint.papers.actor import OUTPUTS
+from avp.viewpoint.papers.settings import ActorSettings
+
+
+class ActorTrainer(Reinforce):
+    Settings = ActorSettings
+    outputs = OUTPUTS
+    default_steps = 400
+    exam = Exam("pairwise", "error_mm", (3, 4, 5))
+
+    def __init__(self, setup: Setup) -> None:
+        tables = Tables.of(setup.scenes, labels=False)
+        super().__init__(setup, ActorEnv(tables, setup.settings, SEQUENCES * COPIES, COPIES))
