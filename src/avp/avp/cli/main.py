@@ -7,6 +7,7 @@ import typer
 
 from avp.cli.demo import demo
 from avp.cli.doctor import doctor
+from avp.cli.evaluate import evaluate
 from avp.cli.launch import launch
 from avp.cli.models import models
 from avp.cli.output import explaining_errors
@@ -32,6 +33,7 @@ def avp() -> None:
 for command in (reconstruct, train, launch, policy, demo, models, doctor):
     app.command()(explaining_errors(command))
 app.add_typer(simulate, name="simulate")
+app.add_typer(evaluate, name="evaluate")
 
 
 def main() -> None:

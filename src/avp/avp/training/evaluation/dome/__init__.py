@@ -1,0 +1,1 @@
+"""`avp evaluate dome`: policies that choose among fixed cameras."""
