@@ -75,16 +75,19 @@ install_python_packages() {
         echo "Warning: TensorRT did not install, so CUDA is used. To try again: .venv/bin/pip install $tensorrt" >&2
 }
 
-# The `torch` extra, by name: through avp, pip would put onnxruntime back over onnxruntime-gpu.
-install_torch() {
-    local pins=()
+# The `train` and `cluster` extras, by name: through avp, pip would put onnxruntime back over onnxruntime-gpu.
+install_training() {
+    local pins=() packages
     [ "$ros" != wheels ] || pins=(--constraint tools/pins.txt)
+    packages=$(.venv/bin/python -c 'import tomli
+extras = tomli.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]
+print(*extras["train"], *extras["cluster"], sep="\n")')
     if [ "$cuda" = 12 ] || [ "$(uname -m)" != x86_64 ]; then
         # Its cuDNN for CUDA 13 would overwrite the one that ONNX Runtime uses. A Jetson's comes from NVIDIA.
-        echo "Skipped: PyPI's PyTorch does not suit this machine. Only --device torch needs it; see docs/install.md." >&2
-    else
-        .venv/bin/python -m pip --quiet --disable-pip-version-check install --no-warn-conflicts "${pins[@]}" torch
+        echo "Skipped: PyPI's PyTorch does not suit this machine. Training and --device torch need it; see docs/install.md." >&2
+        packages=$(grep -v '^torch' <<< "$packages")
     fi
+    xargs -d '\n' .venv/bin/python -m pip --quiet --disable-pip-version-check install --no-warn-conflicts "${pins[@]}" <<< "$packages"
 }
 
 # colcon runs under .venv, which makes that the interpreter of the nodes' executables.
@@ -147,7 +150,7 @@ interfaces=(src/avp_interfaces)
 step "Installing Python packages" install_python_packages .venv/packages.stamp \
     "$(contents pyproject.toml tools/pins.txt) $cuda"
 [ "${1:-}" = --without-torch ] ||
-    step "Installing PyTorch (several GB)" install_torch .venv/torch.stamp "$(cat .venv/packages.stamp)"
+    step "Installing PyTorch (several GB) and the other training libraries" install_training .venv/torch.stamp "$(cat .venv/packages.stamp)"
 step "Building the ROS 2 interfaces" build_interfaces install/interfaces.stamp \
     "$(contents "${interfaces[@]}" colcon.meta && cat .venv/packages.stamp)"
 step "Installing the nodes" build_nodes install/nodes.stamp \

@@ -18,7 +18,7 @@ setup(
     name="avp",
     version=ElementTree.parse("package.xml").findtext("version"),
     packages=find_packages(include=["avp", "avp.*"]),
-    package_data={"avp": ["data/*", "data/config/*", "sim/shaders/*"]},
+    package_data={"avp": ["data/*", "data/config/*", "data/policies/*", "sim/shaders/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/avp"]),
         ("share/avp", ["package.xml"]),

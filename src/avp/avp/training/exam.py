@@ -1,7 +1,7 @@
 """A policy's error on held-out scenes, with its method's own fusion and measure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,12 +9,11 @@ import numpy as np
 from avp.errors import InputError
 from avp.fusion.papers.methods import fusion_by_name
 from avp.geometry.skeleton import Skeletons, pelvis
-from avp.pipeline.measures import score
-from avp.pipeline.papers_error import papers_error
 from avp.recordings.prepared.piece import PreparedFrame
 from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene
 from avp.training.consensus import consensus
 from avp.training.evaluation.episodes import run_episode
+from avp.training.evaluation.scoring import measures_of
 from avp.training.split import LEAST_FRAMES
 from avp.training.trainer import Exam
 from avp.viewpoint.chooser import Views
@@ -34,7 +33,8 @@ class Marks:
 class _Sequence:
     frames: list[PreparedFrame]
     truths: list[Skeletons | None]  # None where a frame is not scored
-    target: np.ndarray | None = None  # where the one person of interest is first known to be
+    target: int | None = None  # the id of the one person who is scored
+    place: np.ndarray | None = None  # where they first are, which is how a policy is told of them
 
 
 class HeldOut:
@@ -80,12 +80,12 @@ class HeldOut:
         errors, taken = [], []
         for seed, sequence in enumerate(self._sequences):
             agent = rig_policy(policy, seed)
-            if sequence.target is not None and hasattr(agent, "follow"):
-                agent.follow(sequence.target)
+            if sequence.place is not None and hasattr(agent, "follow"):
+                agent.follow(sequence.place)
             episode = run_episode(sequence.frames, agent, fusion_by_name(self._exam.fusion), views)
             scored = [pair for pair in zip(episode.estimates, sequence.truths, strict=True) if pair[1]]
-            measure = score if self._exam.measure == "error_mm" else papers_error
-            errors.append(getattr(measure(*zip(*scored, strict=True)), self._exam.measure))
+            estimates, truths = zip(*scored, strict=True)
+            errors.append(measures_of(estimates, truths, sequence.target)[self._exam.measure])
             taken.append(episode.mean_views)
         return Marks(np.array(errors), np.array(taken))
 
@@ -102,5 +102,4 @@ def _with_hips(truths: Sequence[Skeletons | None]) -> list[Skeletons | None]:
 def _one_person(sequence: _Sequence, turn: int) -> _Sequence:
     first = next(truth for truth in sequence.truths if truth)
     row = turn % len(first)
-    truths = [truth and truth.select(truth.ids == first.ids[row]) for truth in sequence.truths]
-    return _Sequence(sequence.frames, truths, pelvis(first.joints[row]))
+    return replace(sequence, target=int(first.ids[row]), place=pelvis(first.joints[row]))

@@ -65,7 +65,7 @@ class Exporter:
             warnings.simplefilter("ignore", FutureWarning)  # of torch's own use of itself
             model = torch.onnx.export(
                 self._network,
-                tuple(map(torch.as_tensor, first.values())),
+                tuple(torch.as_tensor(array.copy()) for array in first.values()),  # strides do not export
                 input_names=list(first),
                 output_names=outputs,
                 dynamic_shapes=free_axes,

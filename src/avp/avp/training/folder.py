@@ -9,7 +9,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from avp.errors import InputError
 from avp.files import atomic_path
@@ -83,8 +83,9 @@ class RunFolder:
             for group, members in groups.items()
             for name, array in members.items()
         }
+        header = {_VERSION: str(FORMAT_VERSION), _HEADER: standing.model_dump_json()}
         with atomic_path(self._checkpoint) as partial:
-            save_file(arrays, partial, {_VERSION: str(FORMAT_VERSION), _HEADER: standing.model_dump_json()})
+            partial.write_bytes(save(arrays, header))  # `save_file` makes files that only their owner reads
 
     def load(self) -> Groups:
         groups: dict[str, dict[str, np.ndarray]] = {}

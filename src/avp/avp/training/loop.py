@@ -54,7 +54,8 @@ class Loop:
         """Yields before the first step and after each, where it is safe to `save` and leave."""
         standing, steps = self.standing, self._steps
         period = max(-(-steps // _VALIDATIONS), _LEAST_STEPS_BETWEEN)
-        self.save()
+        if standing.step == 0:
+            self.save()  # which marks the folder as this run's
         # Purging hides what a killed run logged after its last checkpoint.
         with closing(
             SummaryWriter(self._folder.curves, purge_step=standing.step + 1, flush_secs=5)

@@ -70,6 +70,7 @@ class Sitting:
         if self._start:
             set_weights(trainer.network, weights_in(self._start, trainer.network))
         info = self._info(data, parts)
+        self._tell(Progress("preparing", 0, 0, note="Tracing the network"))
         exporter = Exporter(trainer, info)
         before = self._start or exporter.policy(weights_of(trainer.network), "in training")
 
