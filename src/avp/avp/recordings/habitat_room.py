@@ -14,11 +14,19 @@ from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.geometry.transforms import apply, invert, rigid
 from avp.recordings.habitat import HabitatRecording
-from avp.recordings.prepared.room import CELL, FREE, LAYERS, OCCUPIED, SHOE_HEIGHT, UNSEEN, Room
+from avp.recordings.prepared.room import (
+    CELL,
+    FREE,
+    LAYERS,
+    OCCUPIED,
+    PERSON_RADIUS,
+    SHOE_HEIGHT,
+    UNSEEN,
+    Room,
+)
 
 SECONDS_A_FRAME = 0.02  # about, at 512x512 on one core
 _WIDEST_WALK = 50.0  # m; with `_REACH` on both sides it fills the largest grid
-PERSON_RADIUS = 0.4  # m that someone needs around them to walk and turn
 
 _REACH = 6.0  # m from a camera; farther pixels are wider than a cell
 _SURFACE_PIXELS = 256  # across an image, at least, that mark surfaces: a cell apart at `_REACH`
@@ -34,7 +42,7 @@ _FLOOR_CONTRAST = 3.0  # against the median height, which has only walls
 _FLOOR_GAP = 5  # cells; narrower gaps in the floor lie between far pixels
 
 _SEEN_THROUGH = 0.15  # m by which a frame must see beyond another's surface to contradict it
-_MOST_CONTRADICTED = 0.05  # share of points; the edges of things alone make 0.01
+_MOST_CONTRADICTED = 0.08  # share of points. Edges alone make 0.02, and a lens 5 degrees off makes 0.12
 
 
 def room_of(recording: HabitatRecording, name: str, progress: Callable[[], object] = lambda: None) -> Room:
@@ -72,7 +80,7 @@ def room_of(recording: HabitatRecording, name: str, progress: Callable[[], objec
     if not len(room.standing_places(PERSON_RADIUS)):
         raise InputError(
             f"{recording.folder} shows no place for a person: {2 * PERSON_RADIUS:g} m of floor across, "
-            "free up to head height. Record more of the room, turning on the spot in several places."
+            "free up to head height. Check the depth's unit, or record more of the room."
         )
     return room
 

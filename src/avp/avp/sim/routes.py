@@ -5,6 +5,7 @@ them in its second. Walks that keep people apart do so backwards too, so an act 
 on the seed and its own number: any instant costs the same, in the same memory.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +45,8 @@ class Stage:
 
     radius: float  # m
     takeoff_clearance: float = 0.0  # m
+    #: Whether a walk through (N, 2) places meets furniture; None where there is none.
+    blocks: Callable[[np.ndarray], bool] | None = None
 
     @staticmethod
     def for_flight(people: int) -> "Stage":
@@ -78,7 +81,7 @@ def plan_routes(starts: np.ndarray, random: np.random.Generator, stage: Stage) -
         tick = free_at[person]
         others = np.delete(positions, person, axis=0)[:, tick:]
         for _ in range(_TRIES):
-            walk = _draw_walk(positions[person, tick], others[:, -1], random, stage.radius)
+            walk = _draw_walk(positions[person, tick], others[:, -1], random, stage)
             end = tick + len(walk)
             if len(walk) and end <= _HALF - _AT_EASE:
                 route = np.pad(walk, [(0, _HALF - end), (0, 0)], mode="edge")
@@ -99,17 +102,19 @@ def anywhere(random: np.random.Generator, radius: float) -> np.ndarray:
 
 
 def _draw_walk(
-    start: np.ndarray, others: np.ndarray, random: np.random.Generator, radius: float
+    start: np.ndarray, others: np.ndarray, random: np.random.Generator, stage: Stage
 ) -> np.ndarray:
-    """A curve to a random goal, a point for each tick; empty if the goal is too near or off the stage."""
-    goal = anywhere(random, radius)
+    """A curve to a random goal, a point for each tick; empty if the goal is too near or out of reach."""
+    goal = anywhere(random, stage.radius)
     if len(others) and random.random() < _MEETING_SHARE:
         goal = random.choice(others) + 1.15 * PERSONAL_SPACE * goal / np.linalg.norm(goal)
     x, y = goal - start
     bend = (start + goal) / 2 + random.uniform(-0.45, 0.45) * np.array([-y, x])
     share = np.linspace(0, 1, 128)[:, None]
     curve = (1 - share) ** 2 * start + 2 * share * (1 - share) * bend + share**2 * goal
-    if np.hypot(x, y) < _SHORTEST_WALK or np.linalg.norm(curve, axis=-1).max() > radius:
+    if np.hypot(x, y) < _SHORTEST_WALK or np.linalg.norm(curve, axis=-1).max() > stage.radius:
+        return np.zeros((0, 2))
+    if stage.blocks and stage.blocks(curve):
         return np.zeros((0, 2))
 
     along = np.append(0, np.linalg.norm(np.diff(curve, axis=0), axis=-1).cumsum())

@@ -24,6 +24,7 @@ CELL = 0.05  # m
 LAYERS = 64  # 3.2 m; nothing higher stands between a person and an indoor camera
 LONGEST_SIDE = 1280  # cells
 SHOE_HEIGHT = 0.1  # m; what is lower is floor: rugs, thresholds, and the error of depth
+PERSON_RADIUS = 0.35  # m that someone needs around them to walk and turn
 _HEADROOM = 2.0  # m
 
 

@@ -1,0 +1,170 @@
+"""Fit the modelled detector to a network's detections of labelled people."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial.distance import pdist
+from scipy.special import expit
+
+from avp.errors import InputError
+from avp.geometry.skeleton import LIMB_JOINTS
+from avp.recordings.prepared.scene import Scene
+from avp.sim.modelled_detector import EFFECTS, Extras, KeypointErrors
+from avp.sim.pairing import Pairs
+
+_FEWEST_POSES = 200  # about ten for each weight of a pose's chances
+_OUTLIER = 0.1, 4.0  # an error beyond both this many metres and this many reported sigmas
+_RIDGE = 0.3  # keeps the weight of a condition that never occurs at 0
+_NEWTON_STEPS = 25
+_LARGE = 0.06  # m to which errors are cut where products are averaged, so that a few do not decide
+
+# Of standard normal numbers: the logarithm of a 2d vector's length, and of one number's size.
+_LOG_LENGTH_MEAN, _LOG_LENGTH_VARIANCE = (np.log(2) - np.euler_gamma) / 2, np.pi**2 / 24
+_LOG_SIZE_MEAN = -(np.log(2) + np.euler_gamma) / 2
+_MEDIAN_LENGTH = np.sqrt(2 * np.log(2))
+
+
+def fit_errors(scenes: Sequence[Scene]) -> KeypointErrors:
+    """One regression for each of `EFFECTS`, on the conditions under which each joint was seen."""
+    everyone = Pairs.of(scenes)
+    pairs, trends = everyone.select(everyone.found), {}
+    if len(pairs.found) < _FEWEST_POSES:
+        raise InputError(
+            f"A fit needs {_FEWEST_POSES} detections of labelled people, not {len(pairs.found)}."
+        )
+    conditions, reported = pairs.conditions, np.isfinite(pairs.sigma)
+    found, trends["found"] = _chance(everyone.conditions.mean(axis=1), everyone.found)
+    swapped, trends["swapped"] = _chance(conditions.mean(axis=1), pairs.swapped)
+
+    sigma, trends["sigma"], doubt = _size(conditions, np.where(reported, pairs.sigma, np.nan))
+    pose_spread, sigma_spread = _spreads(doubt)
+    trouble = np.broadcast_to(np.nanmean(doubt, axis=1)[:, None], doubt.shape)
+    lengths = np.linalg.norm(pairs.error, axis=-1)
+    known, far_off = np.isfinite(lengths), lengths > np.maximum(_OUTLIER[0], _OUTLIER[1] * pairs.sigma)
+    outliers, outlier_weights = _chance(np.dstack([conditions, trouble])[known], far_off[known])
+    ratios = np.where(far_off, np.nan, lengths / pairs.sigma / np.exp(_LOG_LENGTH_MEAN))
+    error_ratio, ratio_weights, surprise = _size(np.dstack([conditions, doubt]), ratios)
+    trends["outliers"], trends["error_ratio"] = outlier_weights[:-1], ratio_weights[:-1]
+
+    extras = _extras(pairs, trends) if np.isfinite(pairs.monocular).any() and pairs.appearance.size else None
+    return KeypointErrors(
+        sigma=sigma,
+        sigma_spread=sigma_spread,
+        lasting_share=_lasting_share(pairs),
+        outliers=outliers,
+        outlier_sigma=float(np.median(lengths[far_off]) / _MEDIAN_LENGTH) if far_off.any() else _OUTLIER[0],
+        missing=float(1 - reported[pairs.seen].mean()),
+        swapped=swapped,
+        found=found,
+        guesses=bool(reported[~pairs.seen].sum() > (~pairs.seen).sum() / 2),
+        pose_spread=pose_spread,
+        error_ratio=error_ratio,
+        error_slope=float(ratio_weights[-1]),
+        error_spread=_root(np.nanvar(surprise) - _LOG_LENGTH_VARIANCE),
+        outlier_slope=float(outlier_weights[-1]),
+        shared_sigma=_shared_sigma(pairs),
+        extras=extras,
+        trends=np.column_stack([trends.get(effect, np.zeros(conditions.shape[-1])) for effect in EFFECTS]),
+    )
+
+
+def _extras(pairs: Pairs, trends: dict[str, np.ndarray]) -> Extras:
+    """Adds their trends to `trends`."""
+    true, guessed = pairs.pose, pairs.monocular
+    width_gain = (true * guessed)[..., :2].sum() / (true[..., :2] ** 2).sum()
+    misses = np.linalg.norm((guessed - width_gain * true)[..., :2], axis=-1)
+    across, trends["across"], _ = _size(pairs.conditions, misses / np.exp(_LOG_LENGTH_MEAN))
+
+    down = true[..., 1]
+    terms = np.dstack([true[..., 2], down, down * pairs.steepness[:, None]])
+    weights = np.linalg.lstsq(terms.reshape(-1, 3), guessed[..., 2].ravel(), rcond=None)[0]
+    misses = guessed[..., 2] - terms @ weights
+    leans = (misses * down).sum(axis=1) / (down**2).sum(axis=1)
+    misses = np.abs(misses - leans[:, None] * down)
+    depth, trends["depth"], _ = _size(pairs.conditions, misses / np.exp(_LOG_SIZE_MEAN))
+
+    _, whose = np.unique(pairs.person, return_inverse=True)
+    means = np.array([pairs.appearance[whose == person].mean(axis=0) for person in range(whose.max() + 1)])
+    distances = np.linalg.norm(pairs.appearance - means[whose], axis=-1)
+    looks, trends["looks"], rest = _size(pairs.conditions.mean(axis=1), distances)
+    apart = _root((pdist(means) ** 2).mean()) if len(means) > 1 else 0.0
+    depth_gain, lean, steep_lean = weights.tolist()
+    return Extras(
+        float(width_gain),
+        depth_gain,
+        lean,
+        steep_lean,
+        float(leans.std()),
+        across,
+        depth,
+        looks,
+        float(np.nanstd(rest)),
+        apart,
+    )
+
+
+def _shared_sigma(pairs: Pairs) -> float:
+    """From how alike different cameras' errors are, for one person at one instant."""
+    errors = _cut(pairs) @ pairs.axes.swapaxes(1, 2)
+    planes = pairs.axes @ pairs.axes.swapaxes(1, 2)
+    _, instant = np.unique(np.column_stack([pairs.person, pairs.stamp]), axis=0, return_inverse=True)
+
+    def products_of_different_rows(values: np.ndarray) -> float:
+        sums = np.zeros((instant.max() + 1, *values.shape[1:]))
+        np.add.at(sums, instant.ravel(), values)
+        return float((sums**2).sum() - (values**2).sum())
+
+    expected = products_of_different_rows(planes) * errors.shape[1]
+    return _root(products_of_different_rows(errors) / expected) if expected > 1 else 0.0
+
+
+def _lasting_share(pairs: Pairs) -> float:
+    """From how alike one camera's errors are in successive frames, at the usual memory."""
+    pairs = pairs.select(np.lexsort([pairs.stamp, pairs.camera, pairs.person]))
+    follows = np.flatnonzero(
+        (pairs.person[1:] == pairs.person[:-1]) & (pairs.camera[1:] == pairs.camera[:-1])
+    )
+    errors, kept = _cut(pairs), np.exp(-np.diff(pairs.stamp)[follows] / KeypointErrors.memory)
+    expected = kept @ (errors[follows] ** 2).sum(axis=(1, 2))
+    return float(np.clip((errors[follows] * errors[follows + 1]).sum() / (expected or 1.0), 0, 1))
+
+
+def _cut(pairs: Pairs) -> np.ndarray:
+    errors = np.nan_to_num(pairs.error[:, LIMB_JOINTS])
+    return errors / np.maximum(np.linalg.norm(errors, axis=-1, keepdims=True) / _LARGE, 1)
+
+
+def _spreads(values: np.ndarray) -> tuple[float, float]:
+    """Standard deviations between the rows, and within them."""
+    within = np.nanmean(np.nanvar(values, axis=1, ddof=1))
+    return _root(np.nanvar(values) - within), _root(within)
+
+
+def _size(conditions: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """Least squares on logarithms: the size at 0, the conditions' weights, and what they leave unexplained."""
+    logarithms = np.log(np.where(sizes > 0, sizes, np.nan))
+    known = np.isfinite(logarithms)
+    terms, penalty = _with_constant(conditions[known])
+    weights = np.linalg.solve(terms.T @ terms + penalty, terms.T @ logarithms[known])
+    return float(np.exp(weights[0])), weights[1:], logarithms - weights[0] - conditions @ weights[1:]
+
+
+def _chance(conditions: np.ndarray, happened: np.ndarray) -> tuple[float, np.ndarray]:
+    """Logistic regression: the chance at 0, and the conditions' weights."""
+    terms, penalty = _with_constant(conditions)
+    weights = np.zeros(terms.shape[1])
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(terms @ weights)
+        curvature = (terms.T * chances * (1 - chances)) @ terms + penalty
+        weights += np.linalg.solve(curvature, terms.T @ (happened - chances) - penalty @ weights)
+    return float(expit(weights[0])), weights[1:]
+
+
+def _with_constant(conditions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The terms of a regression, and its penalty, which all but spares the constant."""
+    penalty = _RIDGE * np.diag([1e-4, *np.ones(conditions.shape[1])])
+    return np.column_stack([np.ones(len(conditions)), conditions]), penalty
+
+
+def _root(variance: float | np.floating) -> float:
+    return float(np.sqrt(max(float(variance), 0.0)))
