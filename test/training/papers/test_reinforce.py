@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+
+from avp.perception.detections import Detections  # noqa: E402
+from avp.recordings.prepared.scene import Scene  # noqa: E402
+from avp.training.export import Exporter, weights_of  # noqa: E402
+from avp.training.papers import reinforce, von_mises  # noqa: E402
+from avp.training.papers.actor import ActorTrainer  # noqa: E402
+from avp.training.papers.pose_drl import PoseDrlTrainer  # noqa: E402
+from avp.training.trainer import Setup  # noqa: E402
+from avp.viewpoint.papers.sphere import KAPPA  # noqa: E402
+from avp.viewpoint.policies import rig_policy  # noqa: E402
+from avp.viewpoint.policy_file import PolicyInfo  # noqa: E402
+from avp.viewpoint.rig import Situation  # noqa: E402
+from support.scenes import modelled_scene  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def scene():
+    """Only cameras 0, 3, 6 and 9 show anyone, so an agent does well by turning a quarter at a time."""
+    scene = modelled_scene(people=1, cameras=12, frames=6)
+    frames = scene.frames()
+    for frame in frames:
+        for index, view in enumerate(frame.views):
+            frame.views[index] = replace(view, detections=Detections.nobody()) if index % 3 else view
+    return Scene.of(scene.description, frames)
+
+
+def built(kind, scene, device="cpu", **settings):
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    return kind(Setup([scene], 0, torch.device(device), kind.Settings(**settings)))
+
+
+@pytest.mark.parametrize("mean", [(0.0, 0.0), (3.0, 0.5)])
+def test_the_density_is_that_of_the_samples(mean):
+    """Only then is the score's expectation zero, at the edge of the elevations too."""
+    precisions, means = np.array([1.0, 10.0]), np.tile(mean, (40_000, 1))
+    turns = von_mises.sample(means, precisions, np.random.default_rng(0))
+    assert np.abs(turns[:, 1]).max() <= KAPPA
+    means = torch.tensor(means, requires_grad=True)
+    von_mises.log_density(torch.tensor(turns), means, precisions).sum().backward()
+    assert means.grad.mean(dim=0).abs().max() < 0.04 < 0.5 < means.grad.std(dim=0).min()
+
+
+def test_returns_are_compared_among_the_copies_that_are_still_deciding():
+    rewards = np.array([[0, 0, 100, 101], [1, 3, 0, 0]], float)[..., None]
+    deciding = np.array([[1, 1, 1, 1], [1, 1, 1, 0]], bool)
+    centred = np.array([-1, 1, -0.5, 0.5, -1, 1, 0])
+    found = reinforce.normalised_returns(rewards, deciding, 2)[:, 0]
+    np.testing.assert_allclose(found, centred / centred.std(), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [ActorTrainer, PoseDrlTrainer])
+def test_agents_learn_to_find_the_cameras_that_show_someone(scene, kind):
+    trainer = built(kind, scene, revisit_penalty=0, learning_rate=3e-3)
+
+    def hits():
+        states, _ = trainer.env.reset(seed=0)
+        shows_someone = trainer.env.here % 3 == 0
+        outputs = torch.column_stack(trainer.network(*map(torch.as_tensor, states.values())))
+        actions = outputs.detach().numpy().copy()
+        actions[:, 2:] = 0
+        trainer.env.step(actions)
+        return np.mean(trainer.env.here[~shows_someone] % 3 == 0)
+
+    before = hits()
+    for index in range(6):
+        trainer.step(index, 6)
+    assert hits() > max(before + 0.2, 0.6)
+
+
+def test_a_step_depends_on_its_index_and_not_on_what_the_environment_did_before(scene):
+    first, second = (built(PoseDrlTrainer, scene, target="one") for _ in range(2))
+    second.examples()
+    second.env.step(second.env.action_space.sample())
+    assert first.step(3, 10) == second.step(3, 10)
+    assert all(map(torch.equal, first.network.parameters(), second.network.parameters()))
+
+
+def test_an_exported_agent_runs_through_its_file(scene):
+    trainer, frame = built(PoseDrlTrainer, scene, target="one"), scene.frames()[0]
+    info = PolicyInfo(method="pose_drl", settings=trainer.env.settings.model_dump())
+    file = Exporter(trainer, info).policy(weights_of(trainer.network), "exported")
+    assert rig_policy(file).choose(Situation(frame.labels, frame.cameras, (0,), frame.views[:1])) in (1, 11)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="No NVIDIA GPU.")
+@pytest.mark.parametrize("kind", [ActorTrainer, PoseDrlTrainer])
+def test_a_gpu_trains_as_the_cpu_does(scene, kind):
+    on_cpu, on_gpu = (built(kind, scene, device).step(0, 10) for device in ("cpu", "cuda"))
+    assert on_gpu == pytest.approx(on_cpu, rel=0.2, abs=0.2)
