@@ -76,7 +76,8 @@
 
 /drone1/policy:
   ros__parameters:
-    ## greedy, orbit, hover, random or max_azim.
+    ## greedy, orbit, hover, random, max_azim, scout, actor, pose_drl, or a policy file. It may be set while
+    ## running.
     # policy: "greedy"
     ## Of the policy's random choices.
     # seed: 0

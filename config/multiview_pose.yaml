@@ -37,6 +37,13 @@
     ## Seconds that a view waits for tf to reach its stamp, before it is dropped.
     # pose_wait: 0.25
 
+/rig_policy:
+  ros__parameters:
+    ## greedy, scout, actor, pose_drl, random, max_azim, or a policy file. It may be set while running.
+    # policy: "greedy"
+    ## Of the policy's random choices.
+    # seed: 0
+
 /viewer:
   ros__parameters:
     ## On 127.0.0.1. If it is taken, the next free one is used.

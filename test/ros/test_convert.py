@@ -12,8 +12,17 @@ from avp.geometry.camera import Intrinsics
 from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import rigid
 from avp.perception.detections import Detections
+from avp.recordings.messages import (
+    from_camera_info,
+    from_detection_array,
+    from_image,
+    from_point,
+    from_pose,
+    from_skeleton_array,
+    from_stamp,
+)
 from avp.ros import convert, names
-from avp.ros.images import from_image, to_image
+from avp.ros.images import to_image
 
 HEADER = convert.to_header(1.5, "eye")
 LENS = Intrinsics.from_field_of_view(640, 480, 1.2)
@@ -29,24 +38,24 @@ def sent(message):
 def test_a_stamp_survives_and_is_stable(seconds):
     stamp = convert.to_stamp(seconds)
     assert 0 <= stamp.nanosec < 10**9
-    assert convert.from_stamp(stamp) == pytest.approx(seconds, abs=1e-9, rel=0)
-    assert convert.to_stamp(convert.from_stamp(stamp)) == stamp
+    assert from_stamp(stamp) == pytest.approx(seconds, abs=1e-9, rel=0)
+    assert convert.to_stamp(from_stamp(stamp)) == stamp
 
 
 @pytest.mark.parametrize("kind", [int, np.float32, np.int64])
 def test_any_type_of_number_arrives_as_its_value(kind):
-    assert convert.from_point(sent(convert.to_point([kind(1), kind(2), kind(3)]))).tolist() == [1, 2, 3]
+    assert from_point(sent(convert.to_point([kind(1), kind(2), kind(3)]))).tolist() == [1, 2, 3]
 
 
 @given(st.integers(0, 1000), st.integers(0, 4))
 def test_poses_skeletons_and_detections_survive(seed, people):
     random = np.random.default_rng(seed)
     pose = rigid(Rotation.from_rotvec(random.normal(size=3)).as_matrix(), random.normal(size=3))
-    np.testing.assert_allclose(convert.from_pose(sent(convert.to_pose(pose))), pose, atol=1e-12)
+    np.testing.assert_allclose(from_pose(sent(convert.to_pose(pose))), pose, atol=1e-12)
 
     shapes = (17, 3), (17, 3, 3), (3,)
     skeletons = Skeletons(2.5, np.arange(people) + 7, *(random.normal(size=(people, *s)) for s in shapes))
-    back = convert.from_skeleton_array(sent(convert.to_skeleton_array(skeletons)))
+    back = from_skeleton_array(sent(convert.to_skeleton_array(skeletons)))
     np.testing.assert_equal(vars(back), vars(skeletons))
 
     shapes = (17, 2), (17,), (), (17, 3), (9,)
@@ -54,13 +63,13 @@ def test_poses_skeletons_and_detections_survive(seed, people):
     found.keypoints[:, 3], found.sigma[:, 3] = np.nan, np.inf
     message = convert.to_detection_array(HEADER, CameraInfo(), found)
     expected = found if people else Detections.nobody()
-    np.testing.assert_equal(vars(convert.from_detection_array(sent(message))), vars(expected))
+    np.testing.assert_equal(vars(from_detection_array(sent(message))), vars(expected))
 
 
 @pytest.mark.parametrize(("count", "fisheye"), [(4, False), (5, False), (8, False), (4, True)])
 def test_camera_info_projects_as_the_lens_does(count, fisheye):
     lens = Intrinsics(LENS.K, 640, 480, np.linspace(0.05, 0.01, count), fisheye)
-    back = convert.from_camera_info(sent(convert.to_camera_info(HEADER, lens)))
+    back = from_camera_info(sent(convert.to_camera_info(HEADER, lens)))
     points = np.array([[0.3, -0.2, 1.0], [-0.5, 0.4, 2.0]])
     np.testing.assert_allclose(back.project(points), lens.project(points))
 
@@ -69,18 +78,18 @@ def test_camera_info_follows_its_region_and_binning():
     info = convert.to_camera_info(HEADER, LENS)
     info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height = 100, 40, 400, 400
     info.binning_x = info.binning_y = 2
-    lens = convert.from_camera_info(info)
+    lens = from_camera_info(info)
     assert (lens.width, lens.height) == (200, 200)
     np.testing.assert_allclose(lens.project(np.array([0.0, 0, 1])), [109.5, 99.5])
 
 
 def test_an_uncalibrated_camera_and_an_unknown_lens_are_refused():
     with pytest.raises(InputError, match="not calibrated"):
-        convert.from_camera_info(CameraInfo(width=640, height=480))
+        from_camera_info(CameraInfo(width=640, height=480))
     info = convert.to_camera_info(HEADER, Intrinsics(LENS.K, 640, 480, np.full(5, 0.1)))
     info.distortion_model = "omni"
     with pytest.raises(InputError, match="omni"):
-        convert.from_camera_info(info)
+        from_camera_info(info)
 
 
 def test_an_image_survives():

@@ -17,8 +17,9 @@ from std_msgs.msg import String
 from avp.pipeline.measures import score
 from avp.pipeline.reconstruct import ReconstructSettings, reconstruct
 from avp.recordings.bag_reader import BagReader
+from avp.recordings.messages import from_skeleton_array, from_stamp
 from avp.recordings.open import open_recording
-from avp.ros import convert, names, qos
+from avp.ros import names, qos
 from avp.ros.launcher import launch
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
@@ -63,7 +64,7 @@ def fly(start_process, probe, tmp_path):
 
 
 def skeletons_in(bag, topic=names.SKELETONS):
-    return [convert.from_skeleton_array(record.message) for record in bag.messages(topic)]
+    return [from_skeleton_array(record.message) for record in bag.messages(topic)]
 
 
 def test_a_flight_finds_the_people_and_ctrl_c_lands_it(fly, probe):
@@ -76,9 +77,7 @@ def test_a_flight_finds_the_people_and_ctrl_c_lands_it(fly, probe):
         return [value.value for status in statuses for value in status.values if value.key == key]
 
     start = time.time()
-    probe.until(
-        lambda: len(seen) > 50 and convert.from_stamp(seen[-1].header.stamp) > start + HALF_ORBIT, PATIENCE
-    )
+    probe.until(lambda: len(seen) > 50 and from_stamp(seen[-1].header.stamp) > start + HALF_ORBIT, PATIENCE)
     end = time.time()
     assert probe.until(lambda: reported("/pose_estimator", "device"))[0] in ("cpu", "cuda", "tensorrt")
     assert float(probe.until(lambda: reported("/reconstruction", "latency_ms"))[0]) > 0
@@ -146,16 +145,28 @@ def video_recording(folder):
 
 
 # Keypoints travel as float32. With images that moves the next crop, and the network magnifies the difference.
-@pytest.mark.parametrize(("write_recording", "metres"), [(keypoint_recording, 1e-5), (video_recording, 0.01)])
-def test_multiview_pose_gives_what_the_library_gives(write_recording, metres, tmp_path):
+@pytest.mark.parametrize(
+    ("write_recording", "choice", "metres"),
+    [
+        (keypoint_recording, {}, 1e-5),
+        (keypoint_recording, {"views": 2, "policy": "greedy"}, 1e-5),
+        (video_recording, {}, 0.01),
+        (video_recording, {"views": 2, "policy": "random", "seed": 3}, 0.03),
+    ],
+)
+def test_multiview_pose_gives_what_the_library_gives(write_recording, choice, metres, tmp_path):
     recording, calibration = tmp_path / "take", tmp_path / "take" / "calibration.toml"
     frames = write_recording(recording)
     arguments = {"input": recording, "calibration": calibration, "record": tmp_path / "bag"}
-    assert launch("multiview_pose", {name: str(path) for name, path in arguments.items()}) == 0
+    assert launch("multiview_pose", {name: str(value) for name, value in (arguments | choice).items()}) == 0
 
-    expected = reconstruct(open_recording(recording, calibration), ReconstructSettings(causal=True)).frames
+    expected = reconstruct(
+        open_recording(recording, calibration), ReconstructSettings(causal=True, **choice)
+    ).frames
     with BagReader(tmp_path / "bag") as bag:
         published = skeletons_in(bag)
+        looks = sum(count for topic, count in bag.counts.items() if topic.endswith("/poses"))
+    assert looks <= choice.get("views", 3) * frames
     assert len(published) == len(expected) == frames
     assert len(expected[-1]) == 2
     for ours, theirs in zip(published, expected, strict=True):

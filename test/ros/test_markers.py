@@ -14,6 +14,7 @@ from avp.geometry.camera import Intrinsics
 from avp.geometry.fence import Fence
 from avp.geometry.skeleton import BONES, Skeletons
 from avp.geometry.transforms import look_at
+from avp.recordings.messages import from_point, from_pose
 from avp.ros import convert, markers, qos
 from avp.ros.names import MARKERS, SKELETONS
 from avp.ros.tf import TransformPublisher
@@ -23,7 +24,7 @@ JOINTS = np.random.default_rng(0).normal(size=(2, 17, 3))
 
 
 def points(ends):
-    return np.array([convert.from_point(point) for point in ends]).reshape(-1, 3)
+    return np.array([from_point(point) for point in ends]).reshape(-1, 3)
 
 
 def test_each_person_keeps_a_colour_and_a_label():
@@ -80,8 +81,8 @@ def test_the_node_draws_the_scene_and_forgets_people_who_left(probe, start_node)
         return newest().keys()
 
     probe.until(lambda: drawn_after_showing(2) >= {("bones", 2), ("planned_views", 0), ("fence", 0)})
-    np.testing.assert_allclose(convert.from_pose(newest()["cameras", 0].pose), pose, atol=1e-9)
-    np.testing.assert_allclose(convert.from_pose(newest()["planned_views", 0].pose), plan, atol=1e-9)
+    np.testing.assert_allclose(from_pose(newest()["cameras", 0].pose), pose, atol=1e-9)
+    np.testing.assert_allclose(from_pose(newest()["planned_views", 0].pose), plan, atol=1e-9)
     assert newest()["camera_names", 0].text == "drone1"
     probe.until(lambda: drawn_after_showing(1) & {("bones", 1), ("bones", 2)} == {("bones", 1)})
     probe.until(lambda: ("bones", 1) not in newest())  # the tracker has fallen silent

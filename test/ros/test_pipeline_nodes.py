@@ -18,6 +18,7 @@ from avp.fusion.tracker import Tracker
 from avp.geometry.camera import Intrinsics
 from avp.geometry.transforms import look_at, rigid
 from avp.perception.detections import Detections
+from avp.recordings.messages import from_detection_array, from_stamp
 from avp.ros import convert, names, qos
 from avp.ros.camera_publisher import CameraPublisher
 from avp.ros.nodes import reconstruction
@@ -47,7 +48,7 @@ def test_the_camera_publishes_the_users_calibration_and_mount(probe, start_node,
 
     probe.until(lambda: len(images) > 1 and infos and transforms.lookup("left/camera_optical") is not None)
     assert images[0].header.frame_id == "left/camera_optical"
-    assert convert.from_stamp(images[-1].header.stamp) < time.time() - 2.0
+    assert from_stamp(images[-1].header.stamp) < time.time() - 2.0
     assert (infos[0].width, infos[0].k[0], infos[0].d[0]) == (64, 50.0, 0.1)
     expected = look_at(np.array([1.0, 2, 3]), np.array([1.0, 3, 2]))
     np.testing.assert_allclose(transforms.lookup("left/camera_optical"), expected, atol=1e-9)
@@ -75,7 +76,7 @@ def test_the_estimator_reads_compressed_images_and_skips_to_the_newest(probe, st
         images.publish(CompressedImage(header=convert.to_header(stamp, "eye"), format="jpeg", data=data))
 
     def stamps():
-        return [convert.from_stamp(result.header.stamp) for result in results]
+        return [from_stamp(result.header.stamp) for result in results]
 
     probe.until(lambda: send(1.0, b"torn") or time.sleep(0.1) or send(2.0) or results, PATIENCE)
     for stamp in range(10, 110):
@@ -85,7 +86,7 @@ def test_the_estimator_reads_compressed_images_and_skips_to_the_newest(probe, st
     assert 1.0 not in stamps()
     assert len([stamp for stamp in stamps() if 10 <= stamp < 110]) < 50
     assert results[-1].camera_info.width == 640
-    (keypoints,) = convert.from_detection_array(results[-1]).keypoints
+    (keypoints,) = from_detection_array(results[-1]).keypoints
     assert np.linalg.norm(keypoints - camera.project(people.joints[0]), axis=-1).mean() < 10
 
 
@@ -120,9 +121,9 @@ def test_reconstruction_waits_for_a_late_pose_and_reports_a_missing_one(probe, s
     probe.until(lambda: transforms.send(5.0, "map", "eye", np.eye(4)) or view(5.0) or skeletons, PATIENCE)
     view(5.1)
     time.sleep(0.3)
-    assert convert.from_stamp(skeletons[-1].header.stamp) == 5.0
+    assert from_stamp(skeletons[-1].header.stamp) == 5.0
     transforms.send(5.2, "map", "eye", np.eye(4))
-    probe.until(lambda: convert.from_stamp(skeletons[-1].header.stamp) == pytest.approx(5.1))
+    probe.until(lambda: from_stamp(skeletons[-1].header.stamp) == pytest.approx(5.1))
     assert (skeletons[-1].header.frame_id, len(skeletons[-1].skeletons)) == ("map", 0)
 
     view(5.2, "lost")

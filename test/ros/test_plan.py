@@ -22,6 +22,7 @@ distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}
 """
 FENCE = "/drone1/robot: {ros__parameters: {fence: [-2, -2, 0.5, 2, 2, 2]}}\n"
 MOUNT = "/drone1/camera: {ros__parameters: {mount: [0, 0, 0, 0, 0.1, 0]}}\n"
+LIVE = {"graph": "multiview_pose", "cameras": "left,right"}
 REAL = {"robot": "crazyflie", "uri": "udp://127.0.0.1:9", "camera": "clip.avi", "calibration": "lens.yaml"}
 
 
@@ -71,6 +72,13 @@ def test_the_users_own_networks_reach_the_estimator():
     assert parameters(**networks)["pose_estimator"].items() >= networks.items()
 
 
+def test_a_policy_switches_cameras_only_when_asked():
+    assert "rig_policy" not in parameters(**LIVE) | parameters(**LIVE, views="all")
+    nodes = parameters(**LIVE, views="1", model="lite")
+    assert nodes["rig_policy"] == {"views": 1, "cameras": ["/left", "/right"], "model": "lite"}
+    assert nodes["pose_estimator"]["switched"] and nodes["reconstruction"]["switched"]
+
+
 def test_a_real_drone_has_no_simulator_and_one_fence():
     nodes = parameters(file=FENCE + MOUNT, **REAL)
     assert "simulator" not in nodes
@@ -117,6 +125,14 @@ def test_a_real_drone_has_no_simulator_and_one_fence():
         ({**REAL, "file": FENCE + MOUNT, "camera": "square.avi"}, "48x48.*64x48"),
         ({"robot": "crazyflie", "params_file": str(CONFIG / "crazyflie.yaml")}, "needs `fence"),
         ({"graph": "multiview_pose"}, "needs input:="),
+        ({**LIVE, "policy": "random"}, "only with views:="),
+        ({**LIVE, "views": "0"}, "a number from 1 up, auto or all"),
+        ({**LIVE, "views": "auto", "policy": "orbit"}, "Unknown policy 'orbit'"),
+        ({"policy": "broken.mp4"}, "broken.mp4 is not an ONNX file"),
+        ({"graph": "train", "data": "."}, "needs method and output"),
+        ({"graph": "train", "method": "scot", "data": ".", "output": "out"}, "Did you mean 'scout'"),
+        ({"graph": "train", "method": "scout", "data": ".,nowhere", "output": "out"}, "no data at 'nowhere'"),
+        ({"graph": "train", "seed": "-1"}, "seed of /trainer cannot be -1"),
         ({"graph": "multiview_pose", "input": "nowhere"}, "nowhere"),
         ({"graph": "multiview_pose", "cameras": "/left,/2 b"}, "/2 b"),
     ],
@@ -136,7 +152,8 @@ def test_the_documented_files_work_once_uncommented():
     def uncommented(name):
         return (CONFIG / name).read_text().replace("    # ", "    ")
 
-    live = {"graph": "multiview_pose", "cameras": "left,right"}
+    assert parameters("train", uncommented("train.yaml")) == parameters("train")
+    live = {**LIVE, "views": "2"}
     assert parameters(file=uncommented("multiview_pose.yaml"), **live) == parameters(**live)
     address = {"uri": "udp://127.0.0.1:9"}
     assert parameters(file=uncommented("drone_pose.yaml"), **address) == parameters(**address)

@@ -12,6 +12,7 @@ from sensor_msgs.msg import Image
 
 from avp.geometry.skeleton import Skeletons
 from avp.recordings.bag_reader import BagReader
+from avp.recordings.messages import from_image, from_skeleton_array
 from avp.ros import convert, images, qos
 from avp.ros.nodes.recorder import message_definition
 from avp.ros.tf import TransformPublisher
@@ -48,9 +49,9 @@ def test_the_bag_holds_what_was_published_and_plays_static_transforms_latched(re
     folder, joints, picture = recorded
     with BagReader(folder) as bag:
         assert set(bag.counts) == {"/tf_static", "/avp/skeletons", "/image"}
-        people = [convert.from_skeleton_array(record.message) for record in bag.messages("/avp/skeletons")]
+        people = [from_skeleton_array(record.message) for record in bag.messages("/avp/skeletons")]
         np.testing.assert_array_equal([frame.joints for frame in people], joints)
-        np.testing.assert_array_equal(images.from_image(next(bag.messages("/image")).message), picture)
+        np.testing.assert_array_equal(from_image(next(bag.messages("/image")).message), picture)
         assert next(bag.messages("/tf_static")).message.transforms[0].child_frame_id == "rig"
 
     metadata = yaml.safe_load((folder / "metadata.yaml").read_text())["rosbag2_bagfile_information"]

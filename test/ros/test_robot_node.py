@@ -15,6 +15,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
+from avp.recordings.messages import from_pose
 from avp.ros import convert, names, qos
 from avp.sim.crazyflie.server import SimulatedCrazyflie
 from support.flight import people_at
@@ -82,7 +83,7 @@ def test_goals_give_feedback_and_can_be_refused_replaced_and_cancelled(probe, dr
     pose = drone.true_pose(time.time())
     assert pose[:3, 3] == pytest.approx([-2.5, 1.5, 1], abs=0.12)
     assert np.arctan2(pose[1, 0], pose[0, 0]) == pytest.approx(np.arctan2(-1.5, 2.5), abs=0.1)
-    assert convert.from_pose(reached.result.pose) == pytest.approx(pose, abs=0.15)
+    assert from_pose(reached.result.pose) == pytest.approx(pose, abs=0.15)
 
     cancelled = Goal(probe, client, 3, 3, 1)
     probe.until(lambda: len(cancelled.feedback) > 10)

@@ -6,8 +6,15 @@ from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 
 from avp.geometry.camera import Camera
-from avp.ros import convert, qos
-from avp.ros.images import from_image
+from avp.recordings.messages import (
+    from_camera_info,
+    from_image,
+    from_pose,
+    from_skeleton_array,
+    from_stamp,
+    from_transform,
+)
+from avp.ros import qos
 from avp.sim.renderer import Renderer
 
 
@@ -22,19 +29,19 @@ def test_each_image_is_what_its_calibration_mount_and_truth_say(probe, start_nod
     start_node("simulator", people=3, seed=2, width=320, height=200, camera_pitch=-0.3, image_noise=0.0)
 
     def one_exposure():
-        by_stamp = [{convert.from_stamp(m.header.stamp): m for m in list(stream)} for stream in streams]
+        by_stamp = [{from_stamp(m.header.stamp): m for m in list(stream)} for stream in streams]
         shared = set.intersection(*map(set, by_stamp))
         return static and shared and [messages[min(shared)] for messages in by_stamp]
 
     image, info, pose, truth = probe.until(one_exposure)
     (mount,) = static[0].transforms
     assert (mount.header.frame_id, mount.child_frame_id) == ("drone1/base_link", image.header.frame_id)
-    T_world_camera = convert.from_pose(pose.pose) @ convert.from_transform(mount.transform)
+    T_world_camera = from_pose(pose.pose) @ from_transform(mount.transform)
     np.testing.assert_allclose(T_world_camera[:3, 3], [-3, 0, 0], atol=0.05)
     np.testing.assert_allclose(T_world_camera[:3, 2], [np.cos(0.3), 0, np.sin(0.3)], atol=1e-3)
 
-    camera = Camera("drone1", convert.from_camera_info(info), T_world_camera)
-    people = convert.from_skeleton_array(truth)
+    camera = Camera("drone1", from_camera_info(info), T_world_camera)
+    people = from_skeleton_array(truth)
     assert len(people) == 3
     assert camera.sees(people.joints).any()
     with Renderer(seed=2, noise=0.0) as renderer:

@@ -15,3 +15,7 @@ float32[<=51] monocular
 
 # Features whose Euclidean distance is small for the same person. May be empty.
 float32[] appearance
+
+# A summary of the keypoint network's last feature map, which learned policies read. It means something else for
+# each network. May be empty.
+float32[] features

@@ -23,8 +23,25 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-_EXPECTED = {int: "a whole number", float: "a number", _flag: "true or false"}
+def _views(text: str) -> int | str | None:
+    if text in ("all", "auto"):
+        return None if text == "all" else text
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
+
+_EXPECTED = {
+    int: "a whole number",
+    float: "a number",
+    _flag: "true or false",
+    _views: "a number from 1 up, auto or all",
+}
+
+_EVERY_GRAPH = {
+    "params_file": Argument("A ROS parameter file. config/ has one to copy for each graph."),
+    "network": Argument("loopback (the default) keeps DDS on this machine; ros uses your ROS settings."),
+}
 _SHARED = {
     "transport": Argument("raw (the default), or compressed to read image_raw/compressed."),
     "model": Argument("The keypoint network: lite, full (the default), heavy, or an RTMPose or RTMO file."),
@@ -33,8 +50,7 @@ _SHARED = {
     "rviz": Argument("true opens RViz.", _flag),
     "viewer": Argument("true serves the same view to a browser on this machine.", _flag),
     "record": Argument("A new or empty folder, for an MCAP bag."),
-    "params_file": Argument("A ROS parameter file. config/ has one to copy for each graph."),
-    "network": Argument("loopback (the default) keeps DDS on this machine; ros uses your ROS settings."),
+    **_EVERY_GRAPH,
 }
 
 ARGUMENTS = {
@@ -45,7 +61,9 @@ ARGUMENTS = {
         "calibration": Argument("That camera's camera_info YAML file."),
         "people": Argument("How many people are simulated (2 by default).", int),
         "motion": Argument("How they move: builtin (the default), still, or a BVH file."),
-        "policy": Argument("greedy (the default), orbit, hover, random or max_azim."),
+        "policy": Argument(
+            "greedy (the default), orbit, hover, random, max_azim, scout, actor, pose_drl or a file."
+        ),
         "duration": Argument("Seconds of flight, then land and exit. By default, until Ctrl-C.", float),
         "seed": Argument("Of the simulator and the policy.", int),
         **_SHARED,
@@ -54,7 +72,25 @@ ARGUMENTS = {
         "input": Argument("A recording to replay. Without one, the cameras are live topics."),
         "calibration": Argument("The recording's calibration, where it holds none."),
         "cameras": Argument("Live: namespaces, as in /left,/right. With input: the names to use.", _names),
+        "views": Argument("Looked at in each instant: a number, auto, or all (the default).", _views),
+        "policy": Argument(
+            "Chooses them: greedy (the default), scout, actor, pose_drl, random, max_azim or a file."
+        ),
+        "seed": Argument("Of the policy.", int),
         **_SHARED,
+    },
+    "train": {
+        "method": Argument(
+            "scout, actor or pose_drl trains at once, then exits. By default, wait for goals."
+        ),
+        "data": Argument("Recordings, bags or prepared folders, as in take1,take2.", _names),
+        "output": Argument("A folder for the policy, its card, the checkpoint and the curves."),
+        "start_from": Argument("A policy to fine-tune, by name or as a file."),
+        "seed": Argument("Of the training.", int),
+        "steps": Argument("Of training. By default, the method's own number.", int),
+        "settings": Argument("The method's own, as in name=value,name=value.", _names),
+        "device": Argument("auto (the default), cpu or cuda."),
+        **_EVERY_GRAPH,
     },
 }
 

@@ -1,11 +1,10 @@
-"""Library values to messages (`to_*`) and back (`from_*`).
+"""Library values to messages. `avp.recordings.messages` has the way back.
 
 rclpy silently corrupts a number of the wrong type, such as an int in a float field, so every number
 becomes a Python float here.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 from avp_interfaces.msg import Detection, DetectionArray, Skeleton, SkeletonArray
@@ -14,24 +13,17 @@ from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Transform, V
 from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 
-from avp.errors import unknown_name
 from avp.geometry import transforms
 from avp.geometry.camera import Intrinsics
-from avp.geometry.skeleton import JOINT_COUNT, Skeletons
+from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
 from avp.ros.names import WORLD
-
-_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
 
 
 def to_stamp(seconds: float) -> Time:
     whole = int(seconds // 1)
     carry, nanoseconds = divmod(round(float(seconds - whole) * 1e9), 10**9)
     return Time(sec=whole + carry, nanosec=nanoseconds)
-
-
-def from_stamp(stamp: Time) -> float:
-    return stamp.sec + stamp.nanosec / 1e9
 
 
 def to_header(stamp: float, frame: str = WORLD) -> Header:
@@ -48,16 +40,8 @@ def to_vector(vector: np.ndarray | Sequence[float]) -> Vector3:
     return Vector3(x=x, y=y, z=z)
 
 
-def from_point(point: Point | Vector3) -> np.ndarray:
-    return np.array([point.x, point.y, point.z])
-
-
 def to_pose(transform: np.ndarray) -> Pose:
     return Pose(position=to_point(transform[:3, 3]), orientation=_to_quaternion(transform))
-
-
-def from_pose(pose: Pose) -> np.ndarray:
-    return _from_parts(pose.orientation, pose.position)
 
 
 def to_pose_stamped(stamp: float, transform: np.ndarray, frame: str = WORLD) -> PoseStamped:
@@ -68,18 +52,9 @@ def to_transform(transform: np.ndarray) -> Transform:
     return Transform(translation=to_vector(transform[:3, 3]), rotation=_to_quaternion(transform))
 
 
-def from_transform(transform: Transform) -> np.ndarray:
-    return _from_parts(transform.rotation, transform.translation)
-
-
 def _to_quaternion(transform: np.ndarray) -> Quaternion:
     x, y, z, w = map(float, transforms.quaternion(transform))
     return Quaternion(x=x, y=y, z=z, w=w)
-
-
-def _from_parts(rotation: Quaternion, translation: Point | Vector3) -> np.ndarray:
-    xyzw = np.array([rotation.x, rotation.y, rotation.z, rotation.w])
-    return transforms.from_quaternion(xyzw, from_point(translation))
 
 
 def to_camera_info(header: Header, intrinsics: Intrinsics) -> CameraInfo:
@@ -102,28 +77,6 @@ def to_camera_info(header: Header, intrinsics: Intrinsics) -> CameraInfo:
     )
 
 
-def from_camera_info(info: CameraInfo) -> Intrinsics:
-    """The intrinsics of the images as they are published: after the region of interest and binning."""
-    roi = info.roi
-    region = roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height
-    binning = max(info.binning_x, 1), max(info.binning_y, 1)
-    return _intrinsics(tuple(info.k), tuple(info.d), info.distortion_model, region, binning)
-
-
-@lru_cache(maxsize=256)  # a calibration comes with every image, and Intrinsics keeps what it has worked out
-def _intrinsics(k: tuple, d: tuple, model: str, region: tuple, binning: tuple) -> Intrinsics:
-    distortion, fisheye = np.array(d, dtype=float), model == "equidistant"
-    if not distortion.any():
-        distortion = np.zeros(4 if fisheye else 5)
-    elif model not in _DISTORTION_MODELS:
-        raise unknown_name("distortion model", model, _DISTORTION_MODELS)
-    left, top, width, height = region
-    K = np.array(k, dtype=float).reshape(3, 3)
-    K[:2, 2] -= left, top
-    intrinsics = Intrinsics(K, width, height, distortion, fisheye)
-    return intrinsics if binning == (1, 1) else intrinsics.resized(width // binning[0], height // binning[1])
-
-
 def to_skeleton_array(skeletons: Skeletons) -> SkeletonArray:
     people = zip(skeletons.ids, skeletons.joints, skeletons.covariance, skeletons.velocity, strict=True)
     return SkeletonArray(
@@ -140,17 +93,6 @@ def to_skeleton_array(skeletons: Skeletons) -> SkeletonArray:
     )
 
 
-def from_skeleton_array(message: SkeletonArray) -> Skeletons:
-    people = message.skeletons
-    return Skeletons(
-        from_stamp(message.header.stamp),
-        np.array([person.id for person in people], dtype=int),
-        _stack([[(j.x, j.y, j.z) for j in person.joints] for person in people], JOINT_COUNT, 3),
-        _stack([person.covariance for person in people], JOINT_COUNT, 3, 3),
-        _stack([from_point(person.velocity) for person in people], 3),
-    )
-
-
 def to_detection_array(header: Header, camera_info: CameraInfo, detections: Detections) -> DetectionArray:
     def optional(rows: np.ndarray | None, index: int) -> list[float]:
         return [] if rows is None else rows[index].astype(float).ravel().tolist()
@@ -162,26 +104,8 @@ def to_detection_array(header: Header, camera_info: CameraInfo, detections: Dete
             score=float(detections.scores[index]),
             monocular=optional(detections.monocular, index),
             appearance=optional(detections.appearance, index),
+            features=optional(detections.features, index),
         )
         for index in range(len(detections))
     ]
     return DetectionArray(header=header, camera_info=camera_info, detections=people)
-
-
-def from_detection_array(message: DetectionArray) -> Detections:
-    """An optional field is kept only if everyone has it, at one length."""
-    people = message.detections
-    monocular = [person.monocular for person in people]
-    appearance = [person.appearance for person in people]
-    lengths = set(map(len, appearance))
-    return Detections(
-        _stack([person.keypoints for person in people], JOINT_COUNT, 2),
-        _stack([person.sigma for person in people], JOINT_COUNT),
-        _stack([person.score for person in people]),
-        _stack(monocular, JOINT_COUNT, 3) if set(map(len, monocular)) == {JOINT_COUNT * 3} else None,
-        _stack(appearance, -1) if len(lengths) == 1 and lengths != {0} else None,
-    )
-
-
-def _stack(rows: list, *shape: int) -> np.ndarray:
-    return np.array(rows, dtype=float).reshape(len(rows), *shape)

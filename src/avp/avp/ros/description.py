@@ -12,7 +12,7 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage
 
 from avp.ros.arguments import ARGUMENTS, split_assignments
-from avp.ros.domain import Claim, claim_users_domain
+from avp.ros.domain import Claim, claim_for_launch
 from avp.ros.process import NODE_PREFIX, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
 
@@ -31,7 +31,7 @@ def _nodes(context: LaunchContext, graph: str) -> list[Action]:
     arguments = split_assignments(context.argv) if on_command_line else {}
     arguments.update({name: context.launch_configurations[name] for name in ARGUMENTS[graph]})
     planner = ExecutableInPackage("plan", "avp").perform(context)
-    claim = claim_users_domain()
+    claim = claim_for_launch(graph)
     claim.holder.set_inheritable(True)  # launch leaves such descriptors open in what it starts
     release = RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claim.holder.close()))
     return [release, *(_node(process, claim) for process in request_plan([planner], graph, arguments))]

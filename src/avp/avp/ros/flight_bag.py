@@ -8,10 +8,17 @@ import numpy as np
 from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.recordings.bag_reader import BagReader
+from avp.recordings.messages import (
+    from_camera_info,
+    from_image,
+    from_pose,
+    from_skeleton_array,
+    from_stamp,
+    from_transform,
+)
 from avp.recordings.overlay import OverlayVideo, View
 from avp.recordings.scene_view import Stage
-from avp.ros import convert, names
-from avp.ros.images import from_image
+from avp.ros import names
 from avp.ros.nodes.simulator import CAMERA, ROBOT, TRUE_POSE
 from avp.sim.flight_summary import Flight, Moment
 
@@ -21,12 +28,12 @@ _STATE = f"/{ROBOT}/state"
 
 def read_flight(bag: BagReader) -> Flight:
     poses = {
-        convert.from_stamp(record.message.header.stamp): convert.from_pose(record.message.pose)
+        from_stamp(record.message.header.stamp): from_pose(record.message.pose)
         for record in bag.messages(TRUE_POSE)
     }
     truths, estimates = (
         sorted(
-            (convert.from_skeleton_array(record.message) for record in bag.messages(topic)),
+            (from_skeleton_array(record.message) for record in bag.messages(topic)),
             key=lambda people: people.stamp,
         )
         for topic in (names.TRUE_SKELETONS, names.SKELETONS)
@@ -51,7 +58,7 @@ def write_video(bag: BagReader, flight: Flight, path: Path, on_image: Callable[[
     """
     info = next(bag.messages(f"{CAMERA}/camera_info"), None)
     mounts = [
-        convert.from_transform(stamped.transform)
+        from_transform(stamped.transform)
         for record in bag.messages("/tf_static")
         for stamped in record.message.transforms
         if stamped.child_frame_id == names.optical_frame(ROBOT)
@@ -60,7 +67,7 @@ def write_video(bag: BagReader, flight: Flight, path: Path, on_image: Callable[[
         raise InputError(
             "There is no video to make: the bag lacks the camera's images, calibration or mount."
         )
-    intrinsics = convert.from_camera_info(info.message)
+    intrinsics = from_camera_info(info.message)
 
     stamps = [moment.people.stamp for moment in flight.moments]
     index_at = {stamp: index for index, stamp in enumerate(stamps)}
@@ -69,7 +76,7 @@ def write_video(bag: BagReader, flight: Flight, path: Path, on_image: Callable[[
     with OverlayVideo(path, round(1 / float(np.median(np.diff(stamps)))), stage) as video:
         for record in bag.messages(IMAGES):
             on_image()
-            index = index_at.get(convert.from_stamp(record.message.header.stamp))
+            index = index_at.get(from_stamp(record.message.header.stamp))
             if index is None or not flight.moments[index].airborne:
                 continue
             stamp = stamps[index]

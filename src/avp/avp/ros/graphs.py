@@ -62,12 +62,12 @@ def _drone_pose(graph: Builder, given: Arguments) -> None:
         else:
             graph.start("camera", source=given["camera"], calibration=given["calibration"])
 
-    estimator = _start_estimator(graph, given, [_DRONE_CAMERA], lockstep=False)
+    estimator = _start_estimator(graph, given, [_DRONE_CAMERA])
     if estimator.transport != "raw" and given["camera"] != "external":
         raise InputError("transport:=compressed needs camera:=external; our own cameras publish raw images.")
     graph.start("reconstruction", cameras=[_DRONE_CAMERA], floor_frame=names.body_frame(_DRONE))
     limits = {name: getattr(robot, name) for name in ("robot", "fence", "clearance", "speed")}
-    graph.start("policy", policy=given["policy"], seed=given["seed"], **limits)
+    graph.start("policy", policy=given["policy"], seed=given["seed"], model=estimator.model, **limits)
 
     fence = robot.limits().fence
     corners = [*fence.low.tolist(), *fence.high.tolist()]
@@ -76,32 +76,47 @@ def _drone_pose(graph: Builder, given: Arguments) -> None:
 
 def _multiview_pose(graph: Builder, given: Arguments) -> None:
     replayed = given["input"] is not None
-    transport = "raw"
+    switched = given["views"] is not None
+    if not switched:
+        _refuse(given, ("policy", "seed"), "with views:= a number or auto; by default all views are used")
+    transport, model = "raw", "keypoint files"
     if replayed:
         _refuse(given, ("transport",), "to live cameras")
         source = {name: given[name] for name in ("input", "calibration", "cameras")}
-        replay = graph.start("replay", listeners=["recorder"] if given["record"] else [], **source)
+        listeners = ["recorder"] if given["record"] else []
+        replay = graph.start("replay", listeners=listeners, switched=switched, **source)
         cameras = list(replay.namespaces().values())
         if replay.recording().has_images:
-            _start_estimator(graph, {**given, "transport": transport}, cameras, lockstep=True)
+            model = _start_estimator(
+                graph, {**given, "transport": transport}, cameras, lockstep=True, switched=switched
+            ).model
         else:
             _refuse(given, ("model", "detector", "device"), "to images, and this recording holds keypoints")
     elif given["cameras"]:
         _refuse(given, ("calibration",), "with input:=; live cameras are calibrated by camera_info and tf")
         cameras = list(dict.fromkeys(f"/{camera.strip('/')}" for camera in given["cameras"]))
-        transport = _start_estimator(graph, given, cameras, lockstep=False).transport
+        estimator = _start_estimator(graph, given, cameras, switched=switched)
+        transport, model = estimator.transport, estimator.model
     else:
         raise InputError(
             "multiview_pose needs input:= a recording, or cameras:= the namespaces of live cameras, such as "
             "cameras:=/left,/right."
         )
-    graph.start("reconstruction", cameras=cameras, lockstep=replayed)
-    _start_outputs(graph, given, cameras, transport, [], [])
+    graph.start("reconstruction", cameras=cameras, lockstep=replayed, switched=switched)
+    if switched:
+        choice = {name: given[name] for name in ("views", "policy", "seed")}
+        graph.start("rig_policy", cameras=cameras, lockstep=replayed, model=model, **choice)
+    _start_outputs(graph, given, cameras, transport, [names.CHOICE] if switched else [], [])
 
 
-def _start_estimator(graph: Builder, given: Arguments, cameras: list[str], lockstep: bool) -> Any:
+def _train(graph: Builder, given: Arguments) -> None:
+    goal = ("method", "data", "output", "start_from", "seed", "steps", "settings")
+    graph.start("trainer", device=given["device"], **{name: given[name] for name in goal})
+
+
+def _start_estimator(graph: Builder, given: Arguments, cameras: list[str], **wiring: Any) -> Any:
     choices = {name: given[name] for name in ("transport", "model", "detector", "device")}
-    return graph.start("pose_estimator", cameras=cameras, lockstep=lockstep, **choices)
+    return graph.start("pose_estimator", cameras=cameras, **wiring, **choices)
 
 
 def _start_outputs(
@@ -138,8 +153,8 @@ def _free_port() -> int:
 
 
 _PIPELINE = {
-    "pose_estimator": Slot(wired=("cameras", "lockstep")),
-    "reconstruction": Slot(wired=("cameras", "lockstep", "floor_frame")),
+    "pose_estimator": Slot(wired=("cameras", "lockstep", "switched")),
+    "reconstruction": Slot(wired=("cameras", "lockstep", "switched", "floor_frame")),
 }
 _OUTPUTS = {
     "markers": Slot(wired=("cameras", "fence")),
@@ -155,12 +170,19 @@ GRAPHS = {
             "simulator": Slot(wired=("port",)),
             "camera": Slot(f"/{_DRONE}"),
             **_PIPELINE,
-            "policy": Slot(f"/{_DRONE}", wired=("robot", "fence", "clearance", "speed")),
+            "policy": Slot(f"/{_DRONE}", wired=("model", "robot", "fence", "clearance", "speed")),
             **_OUTPUTS,
         },
         _drone_pose,
     ),
     "multiview_pose": Graph(
-        {"replay": Slot(wired=("input", "listeners")), **_PIPELINE, **_OUTPUTS}, _multiview_pose
+        {
+            "replay": Slot(wired=("input", "listeners", "switched")),
+            **_PIPELINE,
+            "rig_policy": Slot(wired=("views", "model", "cameras", "lockstep")),
+            **_OUTPUTS,
+        },
+        _multiview_pose,
     ),
+    "train": Graph({"trainer": Slot()}, _train),
 }

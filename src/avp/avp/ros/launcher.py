@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from avp.ros.arguments import parse_arguments
-from avp.ros.domain import Claim, claim_users_domain
+from avp.ros.domain import Claim, claim_for_launch
 from avp.ros.installation import require_ros
 from avp.ros.process import NODE_PREFIX, Process, request_plan
 from avp.ros.stop_order import STOP_TIMEOUT
@@ -94,7 +94,7 @@ def running(name: str, arguments: Mapping[str, str], claim: Claim | None = None)
     graph = Graph()
     with ExitStack() as cleanup:
         if claim is None:
-            claim = claim_users_domain()
+            claim = claim_for_launch(name)
             cleanup.enter_context(claim.holder)
         processes = request_plan([sys.executable, "-m", "avp.ros.plan"], name, arguments)
         try:

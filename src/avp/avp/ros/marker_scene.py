@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from visualization_msgs.msg import Marker, MarkerArray
 
-from avp.ros import convert
+from avp.recordings.messages import from_point
 from avp.ros.private_server import PrivateServer
 
 _IMAGE_WIDTH = 480  # px, at most; about the width of the page's panel
@@ -106,7 +106,7 @@ def _place(handle: Any, marker: Marker) -> None:
     """viser sends an assigned value only if it has changed."""
     turn = marker.pose.orientation
     handle.wxyz = turn.w, turn.x, turn.y, turn.z
-    handle.position = convert.from_point(marker.pose.position)
+    handle.position = from_point(marker.pose.position)
     if marker.type != Marker.TEXT_VIEW_FACING:
         handle.points = _points(marker)
 

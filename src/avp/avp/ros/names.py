@@ -1,13 +1,21 @@
-"""The topics and frames that several nodes share."""
+"""The topics, frames and other names that several nodes share."""
 
 import re
 
-WORLD = "map"
+from avp.recordings import messages
+
+WORLD = messages.WORLD
 
 SKELETONS = "/avp/skeletons"
 MARKERS = "/avp/markers"
 INSTANT = "/avp/instant"
-TRUE_SKELETONS = "/sim/skeletons"
+CHOICE = "/avp/choice"
+BELIEF = "/avp/belief"
+TRUE_SKELETONS = messages.TRUE_SKELETONS
+TRAIN_POLICY = "/avp/train_policy"
+
+POLICY_NODES = ("/drone1/policy", "/rig_policy")
+POLICY_PARAMETER = "policy"
 
 
 def body_frame(robot: str) -> str:

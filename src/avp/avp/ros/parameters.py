@@ -1,6 +1,6 @@
 """A node's parameters, as a typed class of settings."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -14,7 +14,7 @@ Namespace = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 
 
 class NodeSettings(BaseModel):
-    """Each field is a read-only parameter, and the docstring below it is its description."""
+    """Each field is a parameter, and the docstring below it is its description."""
 
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -50,13 +50,15 @@ def validated(kind: type[Settings], values: Mapping[str, Any], node_name: str) -
     return settings
 
 
-def declare(node: Node, kind: type[Settings]) -> Settings:
-    """Read the node's settings, and declare them so that `ros2 param` shows them."""
+def declare(node: Node, kind: type[Settings], changeable: Collection[str] = ()) -> Settings:
+    """Read the node's settings, and declare them for `ros2 param`: read-only, unless `changeable`."""
     # Only this attribute shows overrides that match no parameter, which is what a misspelt one does.
     overrides = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
     settings = validated(kind, overrides, node.get_fully_qualified_name())
     for name, value in settings.model_dump(mode="json").items():
         description = " ".join((kind.model_fields[name].description or "").split())
-        descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
+        descriptor = ParameterDescriptor(
+            description=description, read_only=name not in changeable, dynamic_typing=True
+        )
         node.declare_parameter(name, value, descriptor, ignore_override=True)
     return settings

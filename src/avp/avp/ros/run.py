@@ -28,8 +28,8 @@ class AvpNode(Node):
 
     #: Whether the process needs a shared-memory segment with room for images.
     publishes_images = False
-    #: Whether the node, run without a launcher, keeps graphs and others like it out of its ROS domain.
-    claims_domain = False
+    #: What the node claims its ROS domain for, when it runs without a launcher.
+    claims: str | None = None
     exit_status: int | None = None
 
     def now(self) -> float:
@@ -58,8 +58,8 @@ def run(kind: type[AvpNode], executor: type[Executor] = SingleThreadedExecutor) 
     stop_order.hold()
     try:
         with ExitStack() as cleanup:
-            if kind.claims_domain and domain.INHERITED not in os.environ:
-                cleanup.enter_context(domain.claim_users_domain().holder)
+            if kind.claims and domain.INHERITED not in os.environ:
+                cleanup.enter_context(domain.claim_users_domain(kind.claims).holder)
             dds.configure(kind.publishes_images)
             # rclpy's own handlers would shut the context down, and a robot needs it to land.
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

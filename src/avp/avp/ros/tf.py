@@ -8,10 +8,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from tf2_msgs.msg import TFMessage
 
-from avp.geometry.pose_history import PoseHistory
-from avp.geometry.transforms import invert
+from avp.recordings.transform_tree import TransformTree
 from avp.ros import convert, qos
-from avp.ros.names import WORLD
 
 # As in tf2_ros.
 _MOVING = QoSProfile(depth=100)
@@ -41,76 +39,17 @@ def _stamped(stamp: float, parent: str, child: str, transform: np.ndarray) -> Tr
     )
 
 
-class TransformListener:
-    """Where frames are in the world, now and over the last few seconds. `on_change` follows each message."""
+class TransformListener(TransformTree):
+    """The tree that the node hears. `on_change` follows each message."""
 
     def __init__(self, node: Node, on_change: Callable[[], None] = lambda: None) -> None:
+        super().__init__()
         self._on_change = on_change
         self._logger = node.get_logger()
-        self._links: dict[str, tuple[str, np.ndarray | PoseHistory]] = {}  # child: (parent, pose in it)
-        node.create_subscription(TFMessage, "/tf", lambda message: self._add(message, False), _MOVING)
-        node.create_subscription(TFMessage, "/tf_static", lambda message: self._add(message, True), _STATIC)
+        node.create_subscription(TFMessage, "/tf", lambda message: self._hear(message, False), _MOVING)
+        node.create_subscription(TFMessage, "/tf_static", lambda message: self._hear(message, True), _STATIC)
 
-    def lookup(self, frame: str, stamp: float | None = None) -> np.ndarray | None:
-        """`T_world_frame` at `stamp`, or the newest. None if tf does not have it; it never extrapolates."""
-        branches = self._branches(frame)
-        if branches is None:
-            return None
-        T_root_world, T_root_frame = (_compose(branch, stamp) for branch in branches)
-        return None if T_root_world is None or T_root_frame is None else invert(T_root_world) @ T_root_frame
-
-    def moves(self, frame: str) -> bool:
-        """Whether any transform between the world and `frame` is not static."""
-        links = (link for branch in self._branches(frame) or () for link in branch)
-        return any(isinstance(link, PoseHistory) for link in links)
-
-    def _branches(self, frame: str) -> list[list[np.ndarray | PoseHistory]] | None:
-        """The links from the world, and from `frame`, up to their nearest common ancestor."""
-        lineages = self._lineage(WORLD), self._lineage(frame.lstrip("/"))
-        root = next((name for name in lineages[0] if name in lineages[1]), None)
-        if root is None:
-            return None
-        return [[self._links[name][1] for name in names[: names.index(root)]] for names in lineages]
-
-    def _lineage(self, frame: str) -> list[str]:
-        names = [frame]
-        while names[-1] in self._links and (parent := self._links[names[-1]][0]) not in names:
-            names.append(parent)
-        return names
-
-    def _add(self, message: TFMessage, static: bool) -> None:
-        for stamped in message.transforms:
-            parent, child = stamped.header.frame_id.lstrip("/"), stamped.child_frame_id.lstrip("/")
-            pose = _valid_pose(stamped)
-            if pose is None:
-                self._logger.warning(f"Ignoring an invalid transform to {child}.", throttle_duration_sec=5)
-            elif static:
-                self._links[child] = parent, pose
-            else:
-                known_parent, history = self._links.get(child, (None, None))
-                if known_parent != parent or not isinstance(history, PoseHistory):
-                    history = PoseHistory()
-                    self._links[child] = parent, history
-                history.add(convert.from_stamp(stamped.header.stamp), pose)
+    def _hear(self, message: TFMessage, static: bool) -> None:
+        for child in self.add(message, static):
+            self._logger.warning(f"Ignoring an invalid transform to {child}.", throttle_duration_sec=5)
         self._on_change()
-
-
-def _valid_pose(stamped: TransformStamped) -> np.ndarray | None:
-    try:
-        pose = convert.from_transform(stamped.transform)
-    except ValueError:  # a quaternion of length zero
-        return None
-    return pose if np.isfinite(pose).all() else None
-
-
-def _compose(links: list[np.ndarray | PoseHistory], stamp: float | None) -> np.ndarray | None:
-    transform = np.eye(4)
-    for link in links:
-        if isinstance(link, PoseHistory):
-            pose = link.at(link.newest_stamp if stamp is None else stamp)
-            if pose is None:
-                return None
-            transform = pose @ transform
-        else:
-            transform = link @ transform
-    return transform

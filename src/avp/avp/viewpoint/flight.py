@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.fence import Fence
 from avp.geometry.skeleton import Skeletons, pelvis
@@ -39,11 +40,15 @@ class FlightPolicy(ABC):
     def __init__(self, limits: FlightLimits, seed: int) -> None:
         self.limits = limits
         self.random = np.random.default_rng(seed)
+        self.view: Observation | None = None
         self._known: dict[int, Skeletons] = {}
         self._search_from: np.ndarray | None = None
 
-    def next_viewpoint(self, skeletons: Skeletons, camera: Camera) -> Viewpoint:
-        """Where to go from `camera`. Call it about twice a second."""
+    def next_viewpoint(
+        self, skeletons: Skeletons, camera: Camera, view: Observation | None = None
+    ) -> Viewpoint:
+        """Where to go from `camera`, whose latest detections are `view`. Call it about twice a second."""
+        self.view = view
         people = self._with_missed(skeletons)
         if len(people):
             self._search_from = None

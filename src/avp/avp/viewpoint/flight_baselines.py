@@ -13,8 +13,7 @@ from avp.viewpoint.rig import MAX_AZIM_ANGLES
 
 _LEAD = 0.45  # rad around the group; far enough ahead that the robot never slows down for its goal
 _ARRIVED = 0.15  # rad
-_PATIENCE = 12.0  # s, for a place that people or the fence keep out of reach
-_HEIGHTS = (1.0, 1.9)  # m above the feet
+HEIGHTS = (1.0, 1.9)  # m above the feet
 
 
 class Hover(FlightPolicy):
@@ -32,43 +31,59 @@ class Orbit(FlightPolicy):
     """Circles the group anticlockwise."""
 
     def choose(self, people: Skeletons, camera: Camera) -> Viewpoint:
-        return self.framing(people, camera, _azimuth(people, camera) + _LEAD)
+        return self.framing(people, camera, azimuth_of(camera, people) + _LEAD)
 
 
-class _Stations(FlightPolicy):
-    """Flies around the group from one azimuth to the next, each at a random height."""
+class Stations(FlightPolicy):
+    """Flies around the group, and never through it, from one station to the next."""
+
+    patience = 12.0  # s, for a place that people or the fence keep out of reach
+    _goal = _height = 0.0
+    _deadline = -np.inf
+
+    @abstractmethod
+    def next_station(self, people: Skeletons, camera: Camera) -> tuple[float, float]:
+        """Its azimuth from the group, and its height above their feet."""
+
+    def turn(self, here: float, goal: float) -> float:
+        """The way from one azimuth to another, anticlockwise."""
+        return float(wrap_angle(goal - here))
+
+    def choose(self, people: Skeletons, camera: Camera) -> Viewpoint:
+        here = azimuth_of(camera, people)
+        if people.stamp > self._deadline or abs(wrap_angle(self._goal - here)) < _ARRIVED:
+            self._goal, self._height = self.next_station(people, camera)
+            self._deadline = people.stamp + self.patience
+        step = float(np.clip(self.turn(here, self._goal), -_LEAD, _LEAD))
+        return self.framing(people, camera, here + step, self._height)
+
+
+class _NumberedStations(Stations):
+    """Each is at a random height."""
 
     def __init__(self, limits: FlightLimits, seed: int) -> None:
         super().__init__(limits, seed)
         self._numbers = count(1)
         self._first: float | None = None
-        self._goal = self._height = 0.0
-        self._deadline = -np.inf
 
     @abstractmethod
     def station(self, number: int) -> float:
         """An azimuth from the first."""
 
-    def choose(self, people: Skeletons, camera: Camera) -> Viewpoint:
-        here = _azimuth(people, camera)
-        self._first = here if self._first is None else self._first
-        if people.stamp > self._deadline or abs(wrap_angle(self._goal - here)) < _ARRIVED:
-            self._goal = self._first + self.station(next(self._numbers))
-            self._height = self.random.uniform(*_HEIGHTS)
-            self._deadline = people.stamp + _PATIENCE
-        step = float(np.clip(wrap_angle(self._goal - here), -_LEAD, _LEAD))
-        return self.framing(people, camera, here + step, self._height)
+    def next_station(self, people: Skeletons, camera: Camera) -> tuple[float, float]:
+        self._first = azimuth_of(camera, people) if self._first is None else self._first
+        return self._first + self.station(next(self._numbers)), self.random.uniform(*HEIGHTS)
 
 
-class RandomStations(_Stations):
+class RandomStations(_NumberedStations):
     def station(self, number: int) -> float:
         return self.random.uniform(-np.pi, np.pi)
 
 
-class MaxAzimStations(_Stations):
+class MaxAzimStations(_NumberedStations):
     def station(self, number: int) -> float:
         return float(MAX_AZIM_ANGLES[number % len(MAX_AZIM_ANGLES)])
 
 
-def _azimuth(people: Skeletons, camera: Camera) -> float:
+def azimuth_of(camera: Camera, people: Skeletons) -> float:
     return float(bearing(camera.position - centre(people)))

@@ -12,7 +12,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from avp.errors import InputError
 from avp.geometry.fence import Fence
-from avp.ros import convert, markers, qos
+from avp.recordings.messages import from_camera_info, from_pose, from_skeleton_array
+from avp.ros import markers, qos
 from avp.ros.names import MARKERS, SKELETONS
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
@@ -60,7 +61,7 @@ class _CameraDrawing:
 
     def _learn(self, info: CameraInfo) -> None:
         try:
-            self._lines = markers.frustum(convert.from_camera_info(info))
+            self._lines = markers.frustum(from_camera_info(info))
         except InputError as error:
             self._node.get_logger().warning(f"Not drawing {self._name}: {error}", throttle_duration_sec=10)
             return
@@ -68,7 +69,7 @@ class _CameraDrawing:
         self._node.destroy_subscription(self._info)  # it repeats with every image
 
     def _note_plan(self, plan: PoseStamped) -> None:
-        self._plan = convert.from_pose(plan.pose)
+        self._plan = from_pose(plan.pose)
 
 
 class Markers(AvpNode):
@@ -92,7 +93,7 @@ class Markers(AvpNode):
             return
         drawn = self._fence + [marker for camera in self._cameras for marker in camera.markers(self._tf)]
         if time.monotonic() - self._people_heard < _STALE:
-            drawn += markers.people_markers(convert.from_skeleton_array(self._people))
+            drawn += markers.people_markers(from_skeleton_array(self._people))
         self._publisher.publish(markers.snapshot(drawn))
 
 

@@ -10,7 +10,7 @@ from functools import lru_cache, partial
 from typing import Literal
 
 import numpy as np
-from avp_interfaces.msg import DetectionArray, SkeletonArray
+from avp_interfaces.msg import Choice, DetectionArray, SkeletonArray
 from pydantic import Field, NonNegativeInt
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
@@ -22,9 +22,9 @@ from avp.inference.session import candidate_devices
 from avp.perception.estimator import Frame, PoseEstimator
 from avp.perception.networks import check_networks
 from avp.recordings.calibration import fit_to_image
+from avp.recordings.messages import from_camera_info, from_image, from_skeleton_array, from_stamp
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
-from avp.ros.images import from_image
 from avp.ros.lockstep import Lockstep
 from avp.ros.parameters import Namespace, NodeSettings, declare
 from avp.ros.run import AvpNode, interruptible, run
@@ -50,6 +50,8 @@ class Settings(NodeSettings):
     """Crops worked on at once, on the CPU. 0 takes one for each core."""
     lockstep: bool = False
     """Follow the replay node: wait for all views of an instant, and for the last instant's skeletons."""
+    switched: bool = False
+    """Look only at the images that the rig_policy node chooses."""
 
     def check(self) -> None:
         check_networks(self.model, self.detector or None)
@@ -77,6 +79,7 @@ class PoseEstimatorNode(AvpNode):
         self._images: dict[str, Image | CompressedImage] = {}
         self._infos: dict[str, CameraInfo] = {}
         self._skeletons: SkeletonArray | None = None
+        self._choice: Choice | None = None  # until its image is taken
         self._last_round: list[_View] = []
         self._round: Future[list[tuple[str, DetectionArray]]] | None = None
         self._worker = ThreadPoolExecutor(1)
@@ -94,7 +97,10 @@ class PoseEstimatorNode(AvpNode):
             self.create_subscription(
                 CameraInfo, f"{camera}/camera_info", partial(self._on_info, camera), quality
             )
-        self.create_subscription(SkeletonArray, names.SKELETONS, self._on_skeletons, quality)
+        if settings.switched:
+            self.create_subscription(Choice, names.CHOICE, self._on_choice, qos.LATCHED)
+        else:
+            self.create_subscription(SkeletonArray, names.SKELETONS, self._on_skeletons, quality)
 
         self._meter, self._dropped = Meter(), 0
         self._last_seen = dict.fromkeys(settings.cameras, self.now())
@@ -102,7 +108,10 @@ class PoseEstimatorNode(AvpNode):
         Diagnostics(self, self._status)
 
     def _on_image(self, camera: str, image: Image | CompressedImage) -> None:
-        self._dropped += camera in self._images
+        if self._settings.switched:  # an image that nobody asks for is neither lost nor a silence
+            self._last_seen[camera] = self.now()
+        else:
+            self._dropped += camera in self._images
         self._images[camera] = image
         self._start_round()
 
@@ -114,17 +123,25 @@ class PoseEstimatorNode(AvpNode):
         self._skeletons = skeletons
         self._start_round()
 
+    def _on_choice(self, choice: Choice) -> None:
+        self._choice, self._skeletons = choice, choice.known
+        self._start_round()
+
     def _start_round(self) -> None:
         if self._round is not None or not (views := self._ready_views()):
             return
         for view in views:
             del self._images[view.camera]
-        self._last_round = views
+        self._last_round, self._choice = views, None
         self._round = self._worker.submit(self._estimate, views, self._skeletons)
         self._round.add_done_callback(lambda _: self._round_ended.trigger())
 
     def _ready_views(self) -> list[_View]:
         images = {camera: image for camera, image in self._images.items() if camera in self._infos}
+        if self._settings.switched:
+            chosen = self._choice and self._choice.camera
+            views = [self._view(camera) for camera in images if camera == chosen]
+            return [view for view in views if view.T_world_camera is not None]
         if self._lockstep is None:
             return [self._view(camera) for camera in images]
         if self._last_round and (
@@ -136,13 +153,13 @@ class PoseEstimatorNode(AvpNode):
 
     def _view(self, camera: str) -> _View:
         image = self._images[camera]
-        pose = self._transforms.lookup(image.header.frame_id, convert.from_stamp(image.header.stamp))
+        pose = self._transforms.lookup(image.header.frame_id, from_stamp(image.header.stamp))
         if pose is None:  # it is still on its way; the newest one is good enough to place a crop
             pose = self._transforms.lookup(image.header.frame_id)
         return _View(camera, image, self._infos[camera], pose)
 
     def _estimate(self, views: list[_View], known: SkeletonArray | None) -> list[tuple[str, DetectionArray]]:
-        skeletons = None if known is None else convert.from_skeleton_array(known)
+        skeletons = None if known is None else from_skeleton_array(known)
         inputs = [prepared for view in views if (prepared := self._prepare(view, skeletons))]
         found = self._estimator.estimate([frame for frame, _ in inputs])
         return [
@@ -158,12 +175,12 @@ class PoseEstimatorNode(AvpNode):
             self.get_logger().warning(f"{view.camera}: {error}", throttle_duration_sec=_SILENCE)
             return None
         try:
-            intrinsics = convert.from_camera_info(view.info)
+            intrinsics = from_camera_info(view.info)
         except InputError as error:
             raise InputError(f"{view.camera}/camera_info: {error}") from error
         intrinsics = _fit_once(intrinsics, image.shape[1], image.shape[0], view.camera)
         info = convert.to_camera_info(view.image.header, intrinsics)
-        stamp = convert.from_stamp(view.image.header.stamp)
+        stamp = from_stamp(view.image.header.stamp)
         if skeletons is None or view.T_world_camera is None:
             return Frame(view.camera, stamp, image), info
         predicted = predicted_keypoints(
@@ -177,7 +194,7 @@ class PoseEstimatorNode(AvpNode):
         for camera, message in results:
             self._poses[camera].publish(message)
             self._last_seen[camera] = now = self.now()
-            self._meter.count(None if self._lockstep else now - convert.from_stamp(message.header.stamp))
+            self._meter.count(None if self._lockstep else now - from_stamp(message.header.stamp))
         self._start_round()
 
     def _status(self) -> Status:

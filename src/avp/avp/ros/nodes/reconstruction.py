@@ -6,13 +6,21 @@ from collections import deque
 from functools import partial
 
 import numpy as np
-from avp_interfaces.msg import DetectionArray, SkeletonArray
+from avp_interfaces.msg import Belief, Choice, DetectionArray, SkeletonArray
 from pydantic import Field, NonNegativeFloat
 
 from avp.fusion.observation import Observation
 from avp.fusion.tracker import Tracker
 from avp.fusion.warm_up import warm_up
 from avp.geometry.camera import Camera
+from avp.geometry.skeleton import Skeletons
+from avp.recordings.messages import (
+    ANGLE_SIGMA,
+    POSITION_SIGMA,
+    from_camera_info,
+    from_detection_array,
+    from_stamp,
+)
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.lockstep import Lockstep
@@ -29,9 +37,9 @@ _FEWEST_RESTING = 30  # of those readings, about a second; one alone is off by t
 class Settings(NodeSettings):
     cameras: list[Namespace] = Field(default=["/drone1/camera"], min_length=1)
     """Topic namespaces. Each has poses."""
-    position_sigma: NonNegativeFloat = 0.02
+    position_sigma: NonNegativeFloat = POSITION_SIGMA
     """The error in metres, along each axis, of a camera that moves in tf. A static one is taken as exact."""
-    angle_sigma: NonNegativeFloat = round(math.radians(1), 5)
+    angle_sigma: NonNegativeFloat = ANGLE_SIGMA
     """The same in radians, about each axis."""
     pose_wait: float = Field(default=0.25, ge=0, le=4)
     """Seconds that a view waits for tf to reach its stamp, before it is dropped."""
@@ -39,6 +47,8 @@ class Settings(NodeSettings):
     """A frame that rests on the floor at the start. Its median height is the first guess at the floor's."""
     lockstep: bool = False
     """Follow the replay node: fuse all views of an instant at once, and drop none."""
+    switched: bool = False
+    """Tell the rig_policy node what is believed after each view. In lockstep, that node ends each instant."""
 
 
 class Reconstruction(AvpNode):
@@ -55,8 +65,12 @@ class Reconstruction(AvpNode):
         }
         self._skeletons = self.create_publisher(SkeletonArray, names.SKELETONS, qos.RESULTS)
         self._transforms = TransformListener(self, on_change=self._fuse_ready)
-        self._lockstep = Lockstep(self, self._fuse_ready) if settings.lockstep else None
-        quality = qos.LATCHED if settings.lockstep else qos.SENSOR
+        in_batches = settings.lockstep and not settings.switched
+        self._lockstep = Lockstep(self, self._fuse_ready) if in_batches else None
+        if settings.switched:
+            self._beliefs = self.create_publisher(Belief, names.BELIEF, qos.RESULTS)
+            self.create_subscription(Choice, names.CHOICE, self._on_choice, qos.LATCHED)
+        quality = qos.LATCHED if settings.lockstep or settings.switched else qos.SENSOR
         for camera in settings.cameras:
             self.create_subscription(DetectionArray, f"{camera}/poses", partial(self._add, camera), quality)
 
@@ -69,8 +83,21 @@ class Reconstruction(AvpNode):
         waiting = self._waiting[camera]
         if len(waiting) == waiting.maxlen:
             self._unposed.append(waiting[0][0].header.frame_id)
-        waiting.append((view, time.monotonic() + self._settings.pose_wait))
+        patience = math.inf if self._settings.lockstep else self._settings.pose_wait
+        waiting.append((view, time.monotonic() + patience))
         self._fuse_ready()
+
+    def _on_choice(self, choice: Choice) -> None:
+        stamp = from_stamp(choice.header.stamp)
+        if choice.enough and self._settings.lockstep:
+            self._publish(stamp)
+        elif not (choice.enough or choice.camera):
+            self._beliefs.publish(Belief(people=self._belief(stamp)))
+
+    def _belief(self, stamp: float) -> SkeletonArray:
+        if (tracker := self._tracker) is None:
+            return convert.to_skeleton_array(Skeletons.nobody(stamp))
+        return convert.to_skeleton_array(tracker.skeletons(max(stamp, tracker.stamp), unconfirmed=True))
 
     def _fuse_ready(self) -> None:
         if self._lockstep:
@@ -81,6 +108,9 @@ class Reconstruction(AvpNode):
                 view, deadline = waiting[0]
                 if observation := self._observation(camera, view):
                     self._fuse([observation])
+                    if self._settings.switched:
+                        people = self._belief(observation.stamp)
+                        self._beliefs.publish(Belief(people=people, camera=camera, view=view))
                 elif time.monotonic() >= deadline:
                     self._unposed.append(view.header.frame_id)
                 else:
@@ -98,14 +128,14 @@ class Reconstruction(AvpNode):
 
     def _observation(self, name: str, view: DetectionArray) -> Observation | None:
         """None while tf has no pose of the camera at the view's stamp."""
-        frame, stamp = view.header.frame_id, convert.from_stamp(view.header.stamp)
+        frame, stamp = view.header.frame_id, from_stamp(view.header.stamp)
         pose = self._transforms.lookup(frame, stamp)
         if pose is None:
             return None
         settings = self._settings
         sigmas = (settings.position_sigma, settings.angle_sigma) if self._transforms.moves(frame) else (0, 0)
-        camera = Camera(name, convert.from_camera_info(view.camera_info), pose, *sigmas)
-        return Observation(stamp, camera, convert.from_detection_array(view))
+        camera = Camera(name, from_camera_info(view.camera_info), pose, *sigmas)
+        return Observation(stamp, camera, from_detection_array(view))
 
     def _fuse(self, observations: list[Observation]) -> None:
         if self._tracker is None:
@@ -114,10 +144,15 @@ class Reconstruction(AvpNode):
                 return
             self._tracker = Tracker(floor=float(np.median(heights)) if heights else None)
         self._tracker.update(observations)
-        skeletons = self._tracker.skeletons(observations[0].stamp)
+        if not (self._settings.lockstep and self._settings.switched):
+            self._publish(observations[0].stamp)
+
+    def _publish(self, stamp: float) -> None:
+        assert self._tracker is not None
+        skeletons = self._tracker.skeletons(stamp)
         self._skeletons.publish(convert.to_skeleton_array(skeletons))
         self._people = len(skeletons)
-        self._meter.count(None if self._lockstep else self.now() - skeletons.stamp)
+        self._meter.count(None if self._settings.lockstep else self.now() - skeletons.stamp)
 
     def _resting_heights(self, stamp: float) -> list[float]:
         frame = self._settings.floor_frame

@@ -6,10 +6,11 @@ Everything is latched, so a stage that starts late misses nothing. The stamps ar
 import time
 from functools import cache
 
-from avp_interfaces.msg import DetectionArray, Instant, SkeletonArray
+from avp_interfaces.msg import Choice, DetectionArray, Instant, SkeletonArray
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from avp.errors import InputError
+from avp.geometry.camera import Camera
 from avp.perception.detections import Detections
 from avp.recordings.open import open_recording
 from avp.recordings.recording import Recording
@@ -41,6 +42,8 @@ class Settings(NodeSettings):
     """The fastest that it plays, as a multiple of real time. 0 sets no limit."""
     listeners: list[str] = Field(default=[])
     """Nodes that must subscribe to /avp/skeletons before the first instant, so that they miss none."""
+    switched: bool = False
+    """Read and send only the views that the rig_policy node chooses."""
 
     def recording(self) -> Recording:
         cameras = tuple(self.cameras) or None
@@ -53,6 +56,10 @@ class Settings(NodeSettings):
     def check(self) -> None:
         if not self.input:
             raise InputError("Nothing to replay: give input:= a recording.")
+        if moving := [camera.name for camera in self.recording().cameras if camera.position_sigma]:
+            raise InputError(
+                f"multiview_pose replays fixed cameras, and {moving[0]} moves. `avp reconstruct` takes it."
+            )
         namespaces = self.namespaces()
         if len(set(namespaces.values())) < len(namespaces):
             raise InputError(
@@ -82,12 +89,15 @@ class Replay(AvpNode):
         self._announcements = self.create_publisher(Instant, names.INSTANT, qos.LATCHED)
 
         self._instants = self._recording.instants()
-        self._next = next(self._instants, None)
+        self._instant = next(self._instants, None)
         self._awaited: Instant | None = None
         self._due = 0.0  # on the monotonic clock
+        self._started = 0.0  # when the last instant went out
         self._done = 0
         self._meter = Meter()
         self.create_subscription(SkeletonArray, names.SKELETONS, self._acknowledge, qos.LATCHED)
+        if self._settings.switched:
+            self.create_subscription(Choice, names.CHOICE, self._on_choice, qos.LATCHED)
         self.create_timer(_POLL, self._advance)
         self.create_timer(_PROGRESS_PERIOD, lambda: self.get_logger().info(self._progress()))
         Diagnostics(self, lambda: Status(self._progress(), self._meter.read()))
@@ -97,12 +107,25 @@ class Replay(AvpNode):
             self._awaited = None
             self._done += 1
             self._meter.count()
+            self._step()
             self._advance()
+
+    def _step(self) -> None:
+        last, self._instant = self._instant, next(self._instants, None)
+        if last and self._instant and self._settings.pace:
+            # Counted from when the last was due, so that the polling does not add up.
+            self._due = max(self._due, self._started - _POLL)
+            self._due += (self._instant.stamp - last.stamp) / self._settings.pace
+
+    def _on_choice(self, choice: Choice) -> None:
+        for camera in self._instant.cameras if self._instant else ():
+            if self._namespaces[camera.name] == choice.camera:
+                self._send_view(camera)
 
     def _advance(self) -> None:
         if self._awaited is not None or self.exit_status is not None or time.monotonic() < self._due:
             return
-        if self._next is None:
+        if self._instant is None:
             self.get_logger().info(f"Replayed all {self._done} frames.")
             self.finish()
         elif self._done or self._listeners_ready():
@@ -113,23 +136,26 @@ class Replay(AvpNode):
         return subscribed >= set(self._settings.listeners)
 
     def _send(self) -> None:
-        instant, started = self._next, time.monotonic()
+        instant, self._started = self._instant, time.monotonic()
         assert instant is not None
         cameras = [self._namespaces[camera.name] for camera in instant.cameras]
         self._awaited = Instant(header=convert.to_header(instant.stamp), cameras=cameras)
         self._announcements.publish(self._awaited)
         for camera in instant.cameras:
-            content = instant.read(camera.name)
-            if isinstance(content, Detections):
-                info = self._cameras[camera.name].publish_info(instant.stamp, camera.intrinsics)
-                self._poses[camera.name].publish(convert.to_detection_array(info.header, info, content))
+            if self._settings.switched:
+                self._cameras[camera.name].publish_info(instant.stamp, camera.intrinsics)
             else:
-                self._cameras[camera.name].publish(instant.stamp, camera.intrinsics, content)
-        self._next = next(self._instants, None)
-        if self._next is not None and self._settings.pace:
-            # Counted from when this one was due, so that the polling does not add up.
-            self._due = max(self._due, started - _POLL)
-            self._due += (self._next.stamp - instant.stamp) / self._settings.pace
+                self._send_view(camera)
+
+    def _send_view(self, camera: Camera) -> None:
+        instant, publisher = self._instant, self._cameras[camera.name]
+        assert instant is not None
+        content = instant.read(camera.name)
+        if isinstance(content, Detections):
+            info = publisher.publish_info(instant.stamp, camera.intrinsics)
+            self._poses[camera.name].publish(convert.to_detection_array(info.header, info, content))
+        else:
+            publisher.publish(instant.stamp, camera.intrinsics, content)
 
     def _progress(self) -> str:
         return f"Frame {self._done} of {self._recording.frame_count}"

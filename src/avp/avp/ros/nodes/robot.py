@@ -15,10 +15,11 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from avp.errors import InputError
+from avp.recordings.messages import from_point, from_skeleton_array
 from avp.robots.limits import check_uri, flight_limits
 from avp.robots.pilot import TICK, Mission, Pilot, State
 from avp.robots.robot import Telemetry
-from avp.ros import convert, names, qos
+from avp.ros import convert, domain, names, qos
 from avp.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Meter, Status
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
@@ -54,7 +55,7 @@ class Settings(NodeSettings):
 
 
 class RobotNode(AvpNode):
-    claims_domain = True
+    claims = domain.GRAPH
 
     def __init__(self) -> None:
         super().__init__("robot", namespace="drone1")
@@ -128,7 +129,7 @@ class RobotNode(AvpNode):
             self.finish(1)
 
     def _see(self, message: SkeletonArray) -> None:
-        self._pilot.see(convert.from_skeleton_array(message))
+        self._pilot.see(from_skeleton_array(message))
 
     def _take_off(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         why = "The node is shutting down." if self._stopping else self._pilot.take_off()
@@ -149,9 +150,7 @@ class RobotNode(AvpNode):
 
     def _start_goal(self, handle: ServerGoalHandle) -> None:
         """Every goal is accepted, because a rejection cannot carry a reason. An unsafe one is aborted."""
-        goal = Viewpoint(
-            convert.from_point(handle.request.position), convert.from_point(handle.request.look_at)
-        )
+        goal = Viewpoint(from_point(handle.request.position), from_point(handle.request.look_at))
         mission, ended = self._pilot.go_to(goal), Future(executor=self.executor)
         self._goals.append((handle, mission, ended))
         handle.execute(partial(self._result, mission, ended))

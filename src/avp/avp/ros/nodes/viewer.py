@@ -9,7 +9,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from visualization_msgs.msg import MarkerArray
 
 from avp.errors import InputError
-from avp.ros import images, qos
+from avp.recordings.messages import from_image
+from avp.ros import qos
 from avp.ros.names import MARKERS
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
@@ -54,7 +55,7 @@ class Viewer(AvpNode):
                 self._scene.draw(message)
                 continue
             try:
-                self._scene.show(images.from_image(message))
+                self._scene.show(from_image(message))
             except InputError as error:  # no reason to end a flight
                 self.get_logger().warning(str(error), throttle_duration_sec=10)
 

@@ -1,0 +1,93 @@
+"""A training run in a process of its own, which yields the processor and the memory to a flight.
+
+The job goes in as a line of JSON, and progress and the outcome come back as such lines. Closing the input
+cancels the run, so it also stops at a checkpoint when the node is killed.
+"""
+
+import json
+import os
+import select
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from math import nan
+from pathlib import Path
+from typing import Any, Literal
+
+from avp.errors import InputError
+from avp.training.job import Cancelled, Job, Progress
+
+# The least share of the processor, and the first to go when memory runs out.
+_YIELDING = ("nice", "-n", "19", "choom", "-n", "1000", "--")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["trained", "cancelled", "refused", "failed"]
+    message: str
+    policy: str = ""
+    before_mm: float = nan
+    after_mm: float = nan
+    greedy_mm: float = nan
+
+
+class TrainingProcess:
+    def __init__(self, job: Job) -> None:
+        self.progress: Progress | None = None
+        self.outcome: Outcome | None = None  # set once the process has gone
+        self._child = subprocess.Popen(
+            [*_YIELDING, sys.executable, "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"OMP_NUM_THREADS": "1", **os.environ},
+            start_new_session=True,  # Ctrl-C is for the node, which then cancels
+        )
+        assert self._child.stdin
+        self._input = self._child.stdin
+        self._input.write(f"{json.dumps(asdict(job), default=str)}\n".encode())
+        self._input.flush()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def cancel(self) -> None:
+        self._input.close()
+
+    def _listen(self) -> None:
+        outcome = None
+        with self._child as child:
+            for fields in map(json.loads, child.stdout or ()):
+                if "stage" in fields:
+                    self.progress = Progress(**fields)
+                else:
+                    outcome = Outcome(**fields)
+        cause = f"status {child.returncode}" if child.returncode >= 0 else f"signal {-child.returncode}"
+        failure = f"Training ended with {cause}: see the node's output. The same goal resumes it."
+        self.outcome = outcome or Outcome("failed", failure)
+
+
+def main() -> None:
+    from avp.training.run import train
+
+    answers = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # libraries print too
+
+    def send(value: Any) -> None:
+        with suppress(BrokenPipeError):  # the node has gone, and the checkpoint is still to be written
+            os.write(answers, f"{json.dumps(asdict(value), default=float)}\n".encode())
+
+    fields = json.loads(sys.stdin.readline())
+    job = Job(**fields | {"data": [Path(each) for each in fields["data"]], "output": Path(fields["output"])})
+    try:
+        result = train(job, progress=send, cancelled=lambda: bool(select.select([sys.stdin], [], [], 0)[0]))
+    except Cancelled:
+        send(Outcome("cancelled", "Stopped early. The same goal resumes it."))
+    except (InputError, OSError) as error:
+        send(Outcome("refused", str(error)))
+    else:
+        errors = result.before_mm, result.after_mm, result.greedy_mm
+        send(Outcome("trained", result.summary, str(result.policy.absolute()), *errors))
+
+
+if __name__ == "__main__":
+    main()
