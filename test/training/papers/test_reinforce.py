@@ -69,8 +69,8 @@ def test_agents_learn_to_find_the_cameras_that_show_someone(scene, kind):
         return np.mean(trainer.env.here[~shows_someone] % 3 == 0)
 
     before = hits()
-    for index in range(6):
-        trainer.step(index, 6)
+    for index in range(12):
+        trainer.step(index, 12)
     assert hits() > max(before + 0.2, 0.6)
 
 

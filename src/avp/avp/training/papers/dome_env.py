@@ -30,8 +30,8 @@ class DomeEnv(VectorEnv, ABC):
 
     def __init__(self, tables: Tables, settings: AgentSettings, num_envs: int, copies: int = 1) -> None:
         self.tables, self.settings, self.num_envs = tables, settings, num_envs
-        parts = {name: spaces.Box(-np.inf, np.inf, shape) for name, shape in shapes(settings).items()}
-        self.single_observation_space = spaces.Dict(parts, sort_keys=False)
+        parts = [(name, spaces.Box(-np.inf, np.inf, shape)) for name, shape in shapes(settings).items()]
+        self.single_observation_space = spaces.Dict(parts)
         low, high = np.array([[-np.pi, -KAPPA, 0], [np.pi, KAPPA, 1]], np.float32)[:, : 2 + self.stops]
         self.single_action_space = spaces.Box(low, high)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -39,6 +39,7 @@ class DomeEnv(VectorEnv, ABC):
 
         self._leaders = np.arange(num_envs) // copies * copies
         self._camera_counts = np.isfinite(tables.angles[..., 0]).sum(axis=1)
+        self._chances = tables.seconds / tables.seconds.sum()  # or a few videos would outweigh the rest
         self._has_next = np.append(tables.follows[1:], False)
         self.frames = np.full(num_envs, len(tables.people) - 1)  # which has no next
         self.here = np.zeros(num_envs, int)
@@ -48,7 +49,7 @@ class DomeEnv(VectorEnv, ABC):
         super().reset(seed=seed)
         count, random, leaders = self.num_envs, self.np_random, self._leaders
         goes_on = self._has_next[self.frames] & (seed is None)
-        drawn = random.integers(len(self.tables.people), size=count)
+        drawn = random.choice(len(self._chances), count, p=self._chances)
         self.frames = np.where(goes_on, self.frames + 1, drawn)[leaders]
         cameras = self._camera_counts[self.frames]
         self.here = np.where(goes_on, self.here % cameras, random.integers(cameras))[leaders]

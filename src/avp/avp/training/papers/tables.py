@@ -31,6 +31,7 @@ class Tables:
     earlier: np.ndarray  # (F, P): each person's place among those of the frame before, or NOBODY
     people: np.ndarray  # (F,) how many
     follows: np.ndarray  # (F,) whether a frame comes straight after the one before it
+    seconds: np.ndarray  # (F,) of recording that each stands for
     places: np.ndarray  # this and the next three: D rows, as glimpse.py gives them
     clarity: np.ndarray
     detected: np.ndarray
@@ -45,6 +46,7 @@ class Tables:
             for start in range(0, len(scene), _FRAMES_AT_ONCE):
                 for frame, people, before in _usable(scene.frames(start, start + _FRAMES_AT_ONCE), labels):
                     frames.append(_tabulate(frame, people, before, detections))
+                    frames[-1]["seconds"] = np.array([1 / scene.description.fps])
                     detections += len(frames[-1]["traits"])
         if not frames:
             raise InputError("There is nothing to learn from: no frame has two cameras and a person.")

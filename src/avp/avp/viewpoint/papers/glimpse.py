@@ -90,7 +90,7 @@ def _assign(people: np.ndarray, rays: np.ndarray) -> np.ndarray:
             costs[person, row] = _misfit(people[person], rays[row])
     rows = np.full(len(people), NOBODY)
     for _ in range(min(len(people), len(rays))):
-        person, row = divmod(costs.argmin(), len(rays))
+        person, row = divmod(int(costs.argmin()), len(rays))
         if costs[person, row] < _OWN_POSE:
             rows[person] = row
         costs[person, :] = costs[:, row] = np.inf
