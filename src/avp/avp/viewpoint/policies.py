@@ -9,6 +9,7 @@ from avp.viewpoint.flight import FlightLimits, FlightPolicy
 from avp.viewpoint.flight_baselines import Hover, MaxAzimStations, Orbit, RandomStations
 from avp.viewpoint.flight_dome import DomeFlight
 from avp.viewpoint.flight_greedy import GreedyFlight
+from avp.viewpoint.papers.triangulated import UntilTriangulated
 from avp.viewpoint.policy_file import PolicyFile, shipped_policies
 from avp.viewpoint.rig import GreedyCamera, MaxAzimCamera, RandomCamera, RigPolicy
 
@@ -45,7 +46,7 @@ def rig_policy(name: str | PolicyFile, seed: int = 0, model: str | None = None) 
     `model` is the keypoint network that will read the images, where that is known.
     """
     if isinstance(name, str) and name in RIG_POLICIES:
-        return RIG_POLICIES[name](seed)
+        return UntilTriangulated(RIG_POLICIES[name](seed))
     file = name if isinstance(name, PolicyFile) else _open(name)
     if file.method not in LEARNED_RIG_POLICIES:
         raise InputError(
