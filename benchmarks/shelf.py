@@ -21,6 +21,7 @@ Frames = Sequence[Sequence[Observation]]
 People = Sequence[Skeletons]
 SEEDS = range(5)
 SLOW = 12  # every 12th frame: about 2 a second
+FEW_VIEWS = {1: "1 view", 2: "2 views", 3: "3 views"}
 
 
 def run(frames: Frames, causal: bool = True, **settings: object) -> Sequence[Skeletons]:
@@ -101,18 +102,24 @@ def main() -> None:
         peer = pose2sim(cameras, people, shelf_data.FPS)
         row("", "Pose2Sim", [(peer.frames, truths)], f"{peer.ms_per_frame:.0f}")
 
-    methods = {"avp": [{}], "avp, `random` views": [{"policy": "random", "seed": seed} for seed in SEEDS]}
-    methods["`pairwise`"] = [{"fusion": "pairwise"}]
-    for index, (method, runs) in enumerate(methods.items()):
-        results = [(run(frames, views=1, **settings)[5:], truths[5:]) for settings in runs]
-        row("" if index else "1 view a frame", method, results)
-    for index, (method, runs) in enumerate(methods.items()):
-        results = [
-            (run(frames[offset::SLOW], views=2, **settings), truths[offset::SLOW])
-            for settings in runs
-            for offset in range(SLOW)
-        ]
-        row("" if index else "2 views, every 12th frame", method, results)
+    methods = {
+        "avp, `scout`": [{"policy": "scout"}],
+        "avp, `greedy`": [{"policy": "greedy"}],
+        "avp, `random`": [{"policy": "random", "seed": seed} for seed in SEEDS],
+        "`pairwise`, `greedy`": [{"policy": "greedy", "fusion": "pairwise"}],
+    }
+    for views, case in FEW_VIEWS.items():
+        for index, (method, runs) in enumerate(methods.items()):
+            results = [(run(frames, views=views, **settings)[5:], truths[5:]) for settings in runs]
+            row("" if index else f"{case} a frame", method, results)
+    for views, case in FEW_VIEWS.items():
+        for index, (method, runs) in enumerate(methods.items()):
+            results = [
+                (run(frames[offset::SLOW], views=views, **settings), truths[offset::SLOW])
+                for settings in runs
+                for offset in range(SLOW)
+            ]
+            row("" if index else f"{case}, every 12th frame", method, results)
     faulty = [with_faults(frames, seed) for seed in SEEDS]
     row("5 views, with faults", "avp", [(run(each), truths) for each in faulty])
     row("", "`pairwise`", [(run(each, fusion="pairwise"), truths) for each in faulty])

@@ -162,3 +162,21 @@ def test_help_loads_no_heavy_library():
 def test_json_is_strict(capsys):
     report({"error_mm": float("nan")}, "", as_json=True)
     assert capsys.readouterr().out == '{"error_mm": null}\n'
+
+
+@pytest.mark.parametrize("policy", ["greedy", "scout"])
+def test_auto_stops_before_it_has_seen_every_view(walk, tmp_path, policy):
+    result = run(walk, "--fps", 25, "--views", "auto", "--policy", policy, "-o", tmp_path / "a.npz", "--json")
+    summary = json.loads(result.stdout)
+    assert summary["people"] == 1 and 1 <= summary["views_per_frame"] < 3
+
+
+def test_a_policy_that_reads_features_refuses_keypoint_files(walk, tmp_path):
+    result = run(walk, "--fps", 25, "--views", 2, "--policy", "actor", "-o", tmp_path / "a.npz")
+    assert result.exit_code == 2 and "keypoint files" in result.stderr
+    assert not (tmp_path / "a.npz").exists()
+
+
+def test_a_policy_with_no_views_to_choose_is_pointed_out(walk, tmp_path):
+    result = run(walk, "--fps", 25, "--policy", "random", "-o", tmp_path / "a.npz")
+    assert result.exit_code == 0 and "policy goes unused" in result.stderr

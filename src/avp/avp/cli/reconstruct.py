@@ -10,10 +10,12 @@ from typer import Argument, Option
 
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError
+from avp.pipeline.defaults import DEFAULT_POLICY
 
 if TYPE_CHECKING:
     from avp.geometry.skeleton import Skeletons
     from avp.recordings.recording import Recording
+    from avp.viewpoint.chooser import Views
 
 
 def reconstruct(
@@ -21,7 +23,7 @@ def reconstruct(
         Path,
         Argument(
             metavar="INPUT",
-            help="A Panoptic sequence, or a folder with each camera's video, images or OpenPose files.",
+            help="A Panoptic sequence, a bag, or a folder of each camera's video, images or OpenPose files.",
         ),
     ],
     outputs: Annotated[
@@ -38,11 +40,18 @@ def reconstruct(
         float | None, Option(metavar="F", help="Frames a second, where INPUT has no stamps.")
     ] = None,
     views: Annotated[
-        str, Option(metavar="K|all", help="Views looked at per frame, chosen by --policy.")
+        str,
+        Option(
+            metavar="K|auto|all", help="Views looked at per frame. With auto, --policy says when to stop."
+        ),
     ] = "all",
     policy: Annotated[
-        str, Option(metavar="NAME", help="Chooses the views: greedy, max_azim or random.")
-    ] = "greedy",
+        str,
+        Option(
+            metavar="NAME|FILE",
+            help="Chooses the views: scout, greedy, actor, pose_drl, max_azim, random or a trained file.",
+        ),
+    ] = DEFAULT_POLICY,
     fusion: Annotated[
         str, Option(metavar="NAME", help="filter, or a baseline: pairwise (ACTOR's), monocular (Pose-DRL's).")
     ] = "filter",
@@ -161,9 +170,11 @@ def _advice(views_per_frame: float, fusion: str) -> str:
     return "One view a frame needs several frames of a person, close in time: see --every and --fps."
 
 
-def _view_count(views: str) -> int | None:
+def _view_count(views: str) -> "Views | None":
     if views == "all":
         return None
+    if views == "auto":
+        return "auto"
     if not views.isdecimal() or int(views) < 1:
-        raise InputError(f"--views must be a number from 1 up, or 'all', not {views!r}.")
+        raise InputError(f"--views must be a number from 1 up, 'auto' or 'all', not {views!r}.")
     return int(views)

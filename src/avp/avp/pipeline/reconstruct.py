@@ -18,12 +18,13 @@ from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
 from avp.perception.estimator import Frame, PoseEstimator
+from avp.pipeline.defaults import DEFAULT_POLICY
 from avp.recordings.recording import Content, Instant, Recording
 from avp.recordings.spool import Spool
 from avp.stopwatch import Stopwatch
 from avp.viewpoint.chooser import Chooser, Views
 from avp.viewpoint.policies import rig_policy
-from avp.viewpoint.warm_up import warm_up as warm_up_policies
+from avp.viewpoint.rehearsal import rehearse
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ _NAMED_SKIPS = 5  # unreadable views that get a warning each; a lost disk would 
 @dataclass(frozen=True)
 class ReconstructSettings:
     views: Views | None = None  # looked at in each frame; None for all
-    policy: str = "greedy"  # chooses them
+    policy: str = DEFAULT_POLICY  # chooses them: a name, or a file from `avp train`
     causal: bool = False  # use no later frames, as when live; the papers' fusion never does
     seed: int = 0
     model: str = "full"
@@ -88,12 +89,23 @@ def _networks(settings: ReconstructSettings) -> tuple[str, Path | None, str]:
     return settings.model, settings.detector, settings.device
 
 
+def _chooser(settings: ReconstructSettings, has_images: bool) -> Chooser | None:
+    """None if all views are looked at."""
+    if settings.views is None:
+        if settings.policy != DEFAULT_POLICY:
+            rig_policy(settings.policy)  # a wrong name is still an error
+            _log.warning("The policy goes unused, since every view is looked at: see --views.")
+        return None
+    # This loads its compiled code too, or the first frame's time would include that.
+    rehearse(rig_policy(settings.policy, model=settings.model if has_images else None))
+    return Chooser(rig_policy(settings.policy, settings.seed), settings.views)
+
+
 class _Loop:
     """Policy, perception and fusion, for one instant after another."""
 
     def __init__(self, settings: ReconstructSettings, has_images: bool) -> None:
-        self._views_wanted = settings.views
-        self._chooser = Chooser(rig_policy(settings.policy, settings.seed), settings.views or "auto")
+        self._chooser = _chooser(settings, has_images)
         self._fusion = fusion_by_name(settings.fusion)
         self.estimator = (
             PoseEstimator(settings.model, settings.device, detector=settings.detector) if has_images else None
@@ -105,8 +117,6 @@ class _Loop:
         if isinstance(self._fusion, Tracker):
             self._smoother = None if settings.causal else Smoother(self._fusion.tuning)
             warm_up_filter(smoother=not settings.causal)
-        if settings.views:
-            warm_up_policies()
         self.timing = Stopwatch(*STAGES)
         self.views = self.skipped_views = 0
         self.complete = True
@@ -130,7 +140,7 @@ class _Loop:
 
     def step(self, instant: Instant) -> list[Skeletons]:
         """The frames that are final now. The smoother holds some back."""
-        if self._views_wanted is None or self._chooser.takes_all(instant.cameras):
+        if self._chooser is None or self._chooser.takes_all(instant.cameras):
             self._look(instant, instant.cameras)
         else:
             self._chooser.start(instant.stamp, instant.cameras)

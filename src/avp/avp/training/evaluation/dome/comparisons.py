@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from avp.training.evaluation.dome.lineup import ACTOR, GREEDY, POSE_DRL, POSE_DRL_SINGLE, SCOUT, Lineup
+from avp.training.evaluation.dome.lineup import ACTOR, GREEDY, Lineup, max_azim_beside
 from avp.training.evaluation.dome.results import Results
 from avp.training.evaluation.dome.trials import Method
 from avp.training.evaluation.report import Table, fields
@@ -67,25 +67,22 @@ def comparisons(lineup: Lineup, results: Results) -> Iterator[Comparison]:
         return Comparison(name, people, str(views), side(ours, views, people), side(theirs, views, people))
 
     crowds = "multi" if "multi" in results.groups else "all"
-    if ACTOR in lineup.methods:
-        yield at(4, "actor / max_azim, pairwise", ACTOR, Method("max_azim", "max_azim", "pairwise"), crowds)
-    for agent in (POSE_DRL_SINGLE, POSE_DRL):
-        if agent in lineup.methods:
-            mean, whole = results.auto_views(agent, crowds), results.next_whole(agent, crowds)
-            baseline = Method("max_azim", "max_azim", "monocular", one_target=agent.one_target)
-            sides = side(agent, "auto", crowds), side(baseline, whole, crowds)
-            name = f"{agent.name} auto / max_azim, monocular"
-            yield Comparison(name, crowds, f"{mean:.2f} / {whole}", *sides, "hip_aligned_mm")
-    if SCOUT in lineup.methods and ACTOR in lineup.methods:
-        yield from (at(views, "scout, filter / actor, pairwise", SCOUT, ACTOR) for views in _FEW_VIEWS)
-    for method in (SCOUT, *lineup.added):
-        if method in lineup.of("filter"):
-            yield from (at(views, f"{method.name} / greedy, filter", method, GREEDY) for views in _FEW_VIEWS)
-    if SCOUT in lineup.methods:
-        mean = results.auto_views(SCOUT, "all")
-        for fixed in (SCOUT, GREEDY):
-            sides = side(SCOUT, "auto", "all"), partial(_interpolated, results, fixed, mean)
-            yield Comparison(f"scout auto / {fixed.name} fixed, filter", "all", f"{mean:.2f}", *sides)
+    for agent in lineup.agents("pairwise"):
+        yield at(4, f"{agent.name} / max_azim, pairwise", agent, max_azim_beside(agent), crowds)
+    for agent in lineup.agents("monocular"):
+        mean, whole = results.auto_views(agent, crowds), results.next_whole(agent, crowds)
+        sides = side(agent, "auto", crowds), side(max_azim_beside(agent), whole, crowds)
+        name = f"{agent.name} auto / max_azim, monocular"
+        yield Comparison(name, crowds, f"{mean:.2f} / {whole}", *sides, "hip_aligned_mm")
+    for agent in lineup.agents("filter"):
+        for views in _FEW_VIEWS if ACTOR in lineup.methods else ():
+            yield at(views, f"{agent.name}, filter / actor, pairwise", agent, ACTOR)
+        for views in _FEW_VIEWS:
+            yield at(views, f"{agent.name} / greedy, filter", agent, GREEDY)
+        mean = results.auto_views(agent, "all")
+        for fixed in (agent, GREEDY):
+            sides = side(agent, "auto", "all"), partial(_interpolated, results, fixed, mean)
+            yield Comparison(f"{agent.name} auto / {fixed.name} fixed, filter", "all", f"{mean:.2f}", *sides)
 
 
 def _interpolated(results: Results, method: Method, views: float, measure: str) -> Samples:

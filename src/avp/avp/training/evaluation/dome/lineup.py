@@ -18,6 +18,7 @@ _log = logging.getLogger(__name__)
 #: Each table is named after its fusion. These are its fixed numbers of views.
 TABLES = {"pairwise": tuple(range(2, 11)), "monocular": (1, 2, 4, 6, 8), "filter": tuple(range(1, 7))}
 _BASELINES = ("random", "max_azim", ORACLE)
+_USUAL_VIEWS = 4  # table 5.1's in the paper, for where no agent can run
 
 ACTOR = Method("actor", "actor", "pairwise")
 POSE_DRL = Method("pose_drl", "pose_drl", "monocular")
@@ -55,6 +56,16 @@ class Lineup:
     def of(self, fusion: str, one_target: bool = False) -> list[Method]:
         return [each for each in self.methods if (each.fusion, each.one_target) == (fusion, one_target)]
 
+    def agents(self, fusion: str) -> list[Method]:
+        """The learned policies with that fusion, but for ablations: ours, then the user's."""
+        known = (ACTOR, POSE_DRL_SINGLE, POSE_DRL, SCOUT, *self.added)
+        return [each for each in known if each.fusion == fusion and each in self.methods]
+
+    def fixed_views(self, results: Results, one_target: bool, people: str) -> int:
+        """Of table 5.1: the next whole number above what its agent took."""
+        agents = [each for each in self.agents("monocular") if each.one_target == one_target]
+        return results.next_whole(agents[0], people) if agents else _USUAL_VIEWS
+
     def first_trials(self) -> list[Trial]:
         trials: list[Trial] = []
         for method in self.methods:
@@ -67,14 +78,21 @@ class Lineup:
     def later_trials(self, results: Results) -> list[Trial]:
         """Those whose number of views follows from where a policy stopped."""
         trials: list[Trial] = []
-        for agent in (POSE_DRL_SINGLE, POSE_DRL):
-            for people in results.groups if agent in self.methods else ():
-                views = results.next_whole(agent, people)
-                trials += [(method, views) for method in self.of("monocular", agent.one_target)]
-        if SCOUT in self.methods:
-            mean = results.auto_views(SCOUT, "all")
-            trials += [(each, side(mean)) for each in (SCOUT, GREEDY) for side in (math.floor, math.ceil)]
+        for people in results.groups:
+            for one_target in (True, False):
+                views = self.fixed_views(results, one_target, people)
+                trials += [(method, views) for method in self.of("monocular", one_target)]
+            trials += [
+                (max_azim_beside(each), results.next_whole(each, people)) for each in self.agents("monocular")
+            ]
+        for agent in self.agents("filter"):
+            mean = results.auto_views(agent, "all")
+            trials += [(each, side(mean)) for each in (agent, GREEDY) for side in (math.floor, math.ceil)]
         return [trial for trial in dict.fromkeys(trials) if trial not in results.trials]
+
+
+def max_azim_beside(method: Method) -> Method:
+    return Method("max_azim", "max_azim", method.fusion, one_target=method.one_target)
 
 
 def open_added(paths: Sequence[str]) -> dict[str, PolicyFile]:

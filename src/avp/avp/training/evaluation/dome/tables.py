@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from avp.training.evaluation.dome.lineup import POSE_DRL, POSE_DRL_SINGLE, TABLES, Lineup
+from avp.training.evaluation.dome.lineup import TABLES, Lineup
 from avp.training.evaluation.dome.results import Results
 from avp.training.evaluation.dome.trials import ORACLE, OWN_MEASURE, Method
 from avp.training.evaluation.plots import Curve, Panel
@@ -21,9 +21,9 @@ _ERRORS = "± is the standard error over seeds, and (views) the mean number that
 def tables(lineup: Lineup, results: Results) -> Iterator[Table]:
     if methods := lineup.of("pairwise"):
         yield _pairwise(methods, results)
-    for agent in (POSE_DRL_SINGLE, POSE_DRL):
-        if agent in lineup.methods:
-            yield _monocular(agent, lineup.of("monocular", agent.one_target), results)
+    for one_target in (True, False):
+        if lineup.of("monocular", one_target):
+            yield _monocular(lineup, one_target, results)
     if methods := lineup.of("filter"):
         yield _filter(methods, results)
 
@@ -45,10 +45,10 @@ def _pairwise(methods: Sequence[Method], results: Results) -> Table:
     )
 
 
-def _monocular(agent: Method, methods: Sequence[Method], results: Results) -> Table:
+def _monocular(lineup: Lineup, one_target: bool, results: Results) -> Table:
     groups, rows = results.distinct_groups, []
-    wholes = {people: results.next_whole(agent, people) for people in groups}
-    for method in methods:
+    wholes = {people: lineup.fixed_views(results, one_target, people) for people in groups}
+    for method in lineup.of("monocular", one_target):
         if (method, "auto") in results.trials:
             cells = [_cell(results, method, "auto", people, "hip_aligned_mm") for people in groups]
             rows.append([method.name, "auto", *cells])
@@ -58,8 +58,8 @@ def _monocular(agent: Method, methods: Sequence[Method], results: Results) -> Ta
         ]
         rows.append([method.name, "fixed", *cells])
     return Table(
-        f"Pose-DRL's table 5.1: monocular fusion, {'one target' if agent.one_target else 'all people'}",
-        f"The papers' hip-aligned measure in mm. Fixed is {agent.name}'s auto, rounded up.\n{_ERRORS}",
+        f"Pose-DRL's table 5.1: monocular fusion, {'one target' if one_target else 'all people'}",
+        f"The papers' hip-aligned measure in mm. Fixed is the agent's auto, rounded up.\n{_ERRORS}",
         ["method", "views", *groups],
         rows,
     )
