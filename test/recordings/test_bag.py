@@ -37,7 +37,7 @@ def test_messages_come_back_in_order(tmp_path_factory, records):
     expected = [(topic, index / 2, value) for index, (topic, value) in enumerate(records)]
     with BagReader(folder) as bag:
         for topics in (("/a", "/b"), ("/b",), ("/absent",), ()):
-            read = [(topic, time, pair.counts[0].value) for topic, time, pair in bag.messages(*topics)]
+            read = [(r.topic, r.received, r.message.counts[0].value) for r in bag.messages(*topics)]
             assert read == [record for record in expected if record[0] in topics]
         assert sum(bag.counts.values()) == len(records)
 

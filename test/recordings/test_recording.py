@@ -14,7 +14,9 @@ FRAMES = 10
 def recording_of(read):
     def stream(name):
         camera = Camera(name, Intrinsics.from_field_of_view(64, 48, 1.0), np.eye(4))
-        return Stream(camera, FRAMES, 1.0, lambda: ((n, partial(read, name, n)) for n in range(FRAMES)))
+        return Stream(
+            camera, FRAMES, 1.0, lambda: ((n, partial(read, name, n)) for n in range(FRAMES)), index=None
+        )
 
     return from_streams([stream("a"), stream("b")], 1, True, [])
 

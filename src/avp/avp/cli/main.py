@@ -12,6 +12,7 @@ from avp.cli.launch import launch
 from avp.cli.models import models
 from avp.cli.output import explaining_errors
 from avp.cli.policy import policy
+from avp.cli.prepare import prepare
 from avp.cli.reconstruct import reconstruct
 from avp.cli.simulate import simulate
 from avp.cli.train import train
@@ -30,7 +31,7 @@ def avp() -> None:
     """Active visual perception: 3d poses of people, from fixed cameras or from robots that move to see."""
 
 
-for command in (reconstruct, train, launch, policy, demo, models, doctor):
+for command in (reconstruct, prepare, train, launch, policy, demo, models, doctor):
     app.command()(explaining_errors(command))
 app.add_typer(simulate, name="simulate")
 app.add_typer(evaluate, name="evaluate")

@@ -14,6 +14,7 @@ _log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".mts", ".ts", ".mpg", ".wmv", ".h264")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_BAG_SUFFIXES = (".mcap", ".db3")
 _PANOPTIC_FOLDERS = ("hdVideos", "hdImgs")
 _POSE2SIM_FOLDERS = ("videos", "pose")
 _CALIBRATION_CONTENT = re.compile(rb'^\s*matrix\s*=|"distCoef"', re.MULTILINE)
@@ -31,6 +32,20 @@ def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return [path for path in _entries(folder) if path.suffix.lower() in suffixes and not path.is_dir()]
 
 
+def is_bag(path: Path) -> bool:
+    """A rosbag2 folder, even one whose recorder was killed before it wrote its metadata, or a file of one."""
+    if path.is_dir():
+        described = (path / "metadata.yaml").is_file()
+        return bool(files_in(path, _BAG_SUFFIXES)) and (described or not _cameras_in(path))
+    return path.suffix.lower() in _BAG_SUFFIXES
+
+
+def session_folder(path: Path) -> Path:
+    """The folder that `path` names the recording of: from videos/ and the like, one level up."""
+    folder = (path if path.is_dir() else path.parent).resolve()
+    return folder.parent if folder.name in _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS else folder
+
+
 def find_sources(path: Path) -> Layout:
     if not path.exists():
         raise InputError(f"The recording {path} does not exist.")
@@ -40,18 +55,15 @@ def find_sources(path: Path) -> Layout:
         if layout := _cameras_in(folder):
             return layout
     raise InputError(
-        f"{path} is not a recording. Expected a Panoptic sequence (hdVideos/ or hdImgs/), or a folder with "
-        f"one video ({', '.join(VIDEO_SUFFIXES)}), image folder or OpenPose JSON folder for each camera."
+        f"{path} is not a recording. Expected a Panoptic sequence (hdVideos/ or hdImgs/), a bag, or a folder "
+        f"with one video ({', '.join(VIDEO_SUFFIXES)}), image folder or OpenPose JSON folder for each camera."
     )
 
 
 def find_calibration(path: Path) -> Path:
     """The one calibration in the folder or its calibration/; from videos/ and the like, one level up."""
     folder = path if path.is_dir() else path.parent
-    roots = [folder]
-    if folder.resolve().name in _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS:
-        roots.append(folder.resolve().parent)
-    for root in roots:
+    for root in (folder, session_folder(path)):
         places = [root, *_subfolders(root, ["calibration"])]
         found = [
             file for place in places for file in files_in(place, (".toml", ".json")) if _is_calibration(file)
@@ -73,13 +85,18 @@ def _cameras_in(folder: Path) -> Layout | None:
     folders = [path for path in _entries(folder) if path.is_dir() and path.name.casefold() != "calibration"]
     keypoints = [path for path in folders if _holds_keypoints(path)]
     footage = [path for path in files_in(folder, VIDEO_SUFFIXES) if not is_result(path)]
+    panoptic = folder.resolve().name in _PANOPTIC_FOLDERS
+    if panoptic and (empty := [path for path in footage if not path.stat().st_size]):
+        # Its download script leaves these where it is interrupted.
+        _log.warning("Leaving out the empty videos in %s: %s.", folder, listed(path.name for path in empty))
+        footage = [path for path in footage if path not in empty]
     footage += [path for path in folders if path not in keypoints and files_in(path, IMAGE_SUFFIXES)]
     if keypoints and footage:
         _log.warning(
             "Using the OpenPose folders in %s, not %s.", folder, listed(path.name for path in footage)
         )
     sources = sorted(keypoints or footage, key=lambda path: natural_key(path.name))
-    return Layout(sources, not keypoints, folder.resolve().name in _PANOPTIC_FOLDERS) if sources else None
+    return Layout(sources, not keypoints, panoptic) if sources else None
 
 
 def _entries(folder: Path) -> list[Path]:

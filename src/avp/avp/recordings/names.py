@@ -28,17 +28,20 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(names[:_LISTED]) + rest
 
 
-def pair(sources: Sequence[Path], rig: Sequence[Camera], chosen: Sequence[str] | None) -> dict[Path, Camera]:
+def pair(
+    sources: Sequence[Path], rig: Sequence[Camera], chosen: Sequence[str] | None, fixed_names: bool = False
+) -> dict[Path, Camera]:
     """Give each video or folder its camera: by name, or in order if no name matches at all.
 
-    `chosen` keeps only some of them, called by either name.
+    `chosen` keeps only some of them, called by either name. With `fixed_names`, as Panoptic has, a file
+    without a camera is not misnamed but uncalibrated.
     """
     pairs = _by_name(sources, rig) or _in_order(sources, rig)
     if chosen is not None:
         sources = _select(sources, pairs, chosen)
     strays = [source.name for source in sources if source not in pairs]
     unused = [camera.name for camera in rig if camera not in pairs.values()]
-    if strays and (unused or chosen is not None):
+    if strays and ((unused and not fixed_names) or chosen is not None):
         raise InputError(
             f"The calibration has no camera for {listed(strays)}. Its cameras without a file: "
             f"{listed(unused) or 'none'}. Rename the files, or leave them out with --cameras."

@@ -1,7 +1,7 @@
 """Folders with a numbered file for each frame, and the images in them."""
 
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.recordings.calibration import fit_to_image
 from avp.recordings.layout import files_in
-from avp.recordings.recording import Content, LazyFrame, Stream
+from avp.recordings.recording import Content, Excerpt, Index, LazyFrame, Stream
 
 _MAX_FRAME_NUMBER = 10**9  # a year at 30 frames a second; larger numbers are dates or clock readings
 
@@ -68,25 +68,41 @@ def numbered_stream(
         for number, path in files.items():
             yield number / fps, partial(read, path)
 
+    def index() -> Index:
+        numbers = np.array(list(files))
+
+        def excerpt(rows: Sequence[int]) -> Excerpt:
+            return partial(_read_each, read, [files[numbers[row]].absolute() for row in rows])
+
+        return Index(numbers / fps, excerpt, list(files.values()))
+
     read(files[max(files)])  # an interrupted copy cuts the last file: say so before the long work
     step = int(np.diff(list(files)).min()) if len(files) > 1 else 1
-    return Stream(camera, len(files), fps, frames, step)
+    return Stream(camera, len(files), fps, frames, step, index=index)
+
+
+def _read_each(read: Callable[[Path], Content], paths: Sequence[Path]) -> Iterator[Content | None]:
+    for path in paths:
+        try:
+            yield read(path)
+        except InputError:
+            yield None
 
 
 def image_stream(camera: Camera, files: Mapping[int, Path], fps: float) -> Stream:
     first = next(iter(files.values()))
     height, width, _ = shape = _read_image(first).shape
-
-    def read(path: Path) -> np.ndarray:
-        image = _read_image(path)
-        if image.shape != shape:
-            raise InputError(
-                f"{path} is {image.shape[1]}x{image.shape[0]}, and {first.name} is {width}x{height}."
-            )
-        return image
-
     camera = replace(camera, intrinsics=fit_to_image(camera.intrinsics, width, height, str(first.parent)))
-    return numbered_stream(camera, files, fps, read)
+    return numbered_stream(camera, files, fps, partial(_read_like, first, shape))
+
+
+def _read_like(first: Path, shape: tuple[int, ...], path: Path) -> np.ndarray:
+    image = _read_image(path)
+    if image.shape != shape:
+        raise InputError(
+            f"{path} is {image.shape[1]}x{image.shape[0]}, and {first.name} is {shape[1]}x{shape[0]}."
+        )
+    return image
 
 
 def _read_image(path: Path) -> np.ndarray:

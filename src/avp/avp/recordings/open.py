@@ -4,20 +4,22 @@ import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from avp.errors import InputError
 from avp.recordings.calibration import read_rig
-from avp.recordings.layout import IMAGE_SUFFIXES, find_calibration, find_sources
+from avp.recordings.layout import IMAGE_SUFFIXES, find_calibration, find_sources, is_bag, session_folder
 from avp.recordings.names import listed, pair
 from avp.recordings.numbered import check_overlap, image_stream, numbered_files
 from avp.recordings.openpose import keypoint_streams
+from avp.recordings.panoptic import PANOPTIC_FPS, open_labels
 from avp.recordings.recording import Recording, Stream, from_streams
 from avp.recordings.video import ASSUMED_FPS, lacks_stamps, video_stream
 
 _log = logging.getLogger(__name__)
 
-PANOPTIC_FPS = 30000 / 1001
 _FPS_RANGE = (0.01, 10_000.0)
 
 
@@ -28,7 +30,7 @@ def open_recording(
     every: int = 1,
     fps: float | None = None,
 ) -> Recording:
-    """A Panoptic sequence, or a folder with a video, an image folder or an OpenPose folder for each camera.
+    """A Panoptic sequence, a bag, or a folder with a video, image folder or OpenPose folder for each camera.
 
     `cameras` keeps only those named, `every` only each Nth instant. `fps` stamps frames that have no stamps.
     """
@@ -37,10 +39,16 @@ def open_recording(
     if fps is not None and not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
         raise InputError(f"--fps must be from {_FPS_RANGE[0]:g} to {_FPS_RANGE[1]:g}, not {fps:g}.")
     path = Path(path).expanduser()
+    if is_bag(path):
+        if calibration or fps:
+            raise InputError(f"{path} is a bag, which has its own calibration and stamps. Give neither.")
+        from avp.recordings.bag import open_bag  # rosbags is slow to import
+
+        return open_bag(path, cameras, every)
     layout = find_sources(path)
     calibration = Path(calibration).expanduser() if calibration else find_calibration(path)
     calibrated = read_rig(calibration)
-    rig = pair(layout.sources, calibrated, cameras)
+    rig = pair(layout.sources, calibrated, cameras, layout.panoptic)
     absent = [camera.name for camera in calibrated if camera not in rig.values()]
     if absent and cameras is None and path.is_dir() and not layout.panoptic:  # Panoptic calibrates hundreds
         _log.warning("%s has no frames for %s: going on with the other cameras.", path, listed(absent))
@@ -65,4 +73,7 @@ def open_recording(
             streams = list(pool.map(footage, rig))
     else:
         streams = keypoint_streams({camera: folders[source] for source, camera in rig.items()}, rate)
-    return from_streams(streams, every, layout.has_images, [calibration, *layout.sources])
+    recording = from_streams(streams, every, layout.has_images, [calibration, *layout.sources])
+    if layout.panoptic:
+        return replace(recording, labels=partial(open_labels, session_folder(path), rate))
+    return recording

@@ -49,9 +49,9 @@ def write_overlay(
 
 
 def _view_of(camera: Camera, instant: Instant) -> View:
-    if any(other.name == camera.name for other in instant.cameras):
+    if posed := next((other for other in instant.cameras if other.name == camera.name), None):
         with suppress(InputError, OSError):  # the reconstruction has warned of those that it used
-            return View(camera, instant.read(camera.name))
+            return View(posed, instant.read(camera.name))
     return View(camera, None)
 
 

@@ -4,6 +4,7 @@ They are in centimetres with y down, on a floor at y = 0.
 """
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,11 +13,13 @@ import numpy as np
 from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import JOINT_COUNT, JOINT_NAMES, Skeletons, neck, pelvis
-from avp.recordings.numbered import numbered_files
-from avp.recordings.open import PANOPTIC_FPS
+from avp.recordings.panoptic_files import LABELS, LabelFile, label_files
+from avp.recordings.recording import Labels, Split
 from avp.recordings.world import TO_Z_UP
 
-LABELS = "hdPose3d_stage1_coco19"
+_log = logging.getLogger(__name__)
+
+PANOPTIC_FPS = 30000 / 1001
 _SIDE = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 #: The older 15-joint labels are the first 15 of these, with the head in place of the nose.
 JOINTS_19 = (
@@ -28,33 +31,70 @@ COCO_IN_19 = [JOINTS_19.index(name) for name in JOINT_NAMES]
 
 _R_WORLD_DOME = TO_Z_UP["-y"]
 _CM = 100.0  # in a metre
-_MAX_LABEL_BYTES = 1_000_000  # ten people take 7 kB
+#: Of Pirinen, Gärtner and Sminchisescu, "Domes to Drones", 2019.
+_SPLITS: dict[Split, str] = {
+    "train": "141216_pose2 141217_pose2 141217_pose3 141217_pose4 160224_mafia2 160224_ultimatum1 "
+    "160226_mafia1 171026_pose3 171204_pose1 171204_pose6",
+    "val": "141217_pose1 160224_mafia1 160422_ultimatum1 171026_pose1",
+    "test": "141216_pose1 141216_pose5 141217_pose5 160224_ultimatum2 160226_mafia2 171204_pose2",
+}
+
+
+def split_of(sequence_name: str) -> Split | None:
+    """Where ACTOR's and Pose-DRL's split puts a sequence, if it has it."""
+    return next((split for split, names in _SPLITS.items() if sequence_name in names.split()), None)
+
+
+def open_labels(sequence: Path, fps: float = PANOPTIC_FPS) -> Labels | None:
+    """The labels by stamp, or None if there are none. A damaged frame's are left out, with a warning."""
+    files = label_files(sequence)
+    if not files:
+        return None
+
+    def at(stamp: float) -> Skeletons | None:
+        file = files.get(round(stamp * fps))
+        try:
+            return _read_frame(file, stamp) if file else None
+        except InputError as error:
+            _log.warning("%s That frame goes without.", error)
+            return None
+
+    return Labels(at, list(dict.fromkeys(file.path for file in files.values())))
 
 
 def read_labels(sequence: Path) -> Iterator[Skeletons]:
     """Each labelled frame, in metres with z up, stamped as its images are. A missing joint is NaN."""
-    folder = sequence / LABELS
-    # Some of Panoptic's archives unpack into a further folder, hd/.
-    files = numbered_files(folder, (".json",)) or numbered_files(folder / "hd", (".json",))
+    files = label_files(sequence)
     if not files:
-        raise InputError(f"There are no labels in {folder}. If they are in a .tar file, unpack it.")
-    return (_read_frame(Path(path), number / PANOPTIC_FPS) for number, path in files.items())
+        raise InputError(f"There are no labels in {sequence / LABELS}, or in a .tar file of that name.")
+    return (_read_frame(file, number / PANOPTIC_FPS) for number, file in files.items())
 
 
-def _read_frame(path: Path, stamp: float) -> Skeletons:
+def _read_frame(file: LabelFile, stamp: float) -> Skeletons:
     try:
-        if path.stat().st_size > _MAX_LABEL_BYTES:
-            raise ValueError(f"it is larger than {_MAX_LABEL_BYTES // 10**6} MB")
-        bodies = json.loads(path.read_bytes())["bodies"]
+        bodies = json.loads(file.read())["bodies"]
         ids = np.array([body["id"] for body in bodies], int)
-        values = np.array([body["joints19"] for body in bodies], float).reshape(len(ids), len(JOINTS_19), 4)
+        if len(set(ids.tolist())) < len(ids):
+            raise ValueError("two people have one id")
+        values = np.array([_as_19(body) for body in bodies]).reshape(len(ids), len(JOINTS_19), 4)
     except KeyError as error:
-        raise InputError(f"Cannot read the labels {path}: {error} is missing.") from error
-    except (OSError, ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(f"Cannot read the labels {path}: {error}.") from error
+        raise InputError(f"Cannot read the labels {file}: {error} is missing.") from error
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(f"Cannot read the labels {file}: {error}.") from error
     values = values[:, COCO_IN_19]
-    joints = np.where(values[..., 3:] > 0, values[..., :3], np.nan) @ _R_WORLD_DOME.T / _CM
+    known = (values[..., 3:] > 0) & np.isfinite(values).all(axis=-1, keepdims=True)
+    joints = np.where(known, values[..., :3], np.nan) @ _R_WORLD_DOME.T / _CM
     return Skeletons(stamp, ids, joints, np.zeros((len(ids), JOINT_COUNT, 3, 3)), np.zeros((len(ids), 3)))
+
+
+def _as_19(body: dict) -> np.ndarray:
+    """(19, 4) x, y, z and confidence. The 15-joint labels have no face: their head is not the nose."""
+    if "joints15" not in body or "joints19" in body:
+        return np.array(body["joints19"], float).reshape(len(JOINTS_19), 4)
+    values = np.zeros((len(JOINTS_19), 4))
+    values[:15] = np.reshape(body["joints15"], (15, 4))
+    values[JOINTS_19.index("nose")] = 0
+    return values
 
 
 def write_labels(sequence: Path, frame_number: int, people: Skeletons) -> None:

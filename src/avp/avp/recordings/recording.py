@@ -1,24 +1,31 @@
 """A recording is a series of instants, each with the views that its cameras took then."""
 
+from __future__ import annotations
+
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from avp.geometry.camera import Camera
+from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
 
 #: An RGB image, or the people that another program found in it.
 Content = np.ndarray | Detections
 #: A frame's stamp, and the function that fetches its content.
 LazyFrame = tuple[float, Callable[[], Content]]
+#: Reads some of one camera's frames, giving None for a damaged one. It can be sent to another process.
+Excerpt = Callable[[], Iterator[Content | None]]
+Split = Literal["train", "val", "test"]
 
 _READ_AHEAD = 2  # instants; enough to overlap decoding with inference, at 3 to 9 MB each for a 1080p camera
 
@@ -42,6 +49,23 @@ class Recording:
     has_images: bool
     instants: Callable[[], Iterator[Instant]]  # starts a pass from the beginning
     inputs: Sequence[Path] = ()  # the files and folders that it reads
+    streams: Sequence[Stream] = ()  # for reading only some frames
+    labels: Callable[[], Labels | None] = lambda: None  # opens the truth, for training and scoring alone
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    at: Callable[[float], Skeletons | None]  # by stamp; None where a frame has none
+    files: Sequence[Path]
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    """All of one camera's frames, listed without decoding any."""
+
+    stamps: np.ndarray  # rising
+    excerpt: Callable[[Sequence[int]], Excerpt]  # of these rows, rising
+    files: Sequence[Path]  # that hold the frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +77,11 @@ class Stream:
     fps: float  # of its clock: frames half a period apart belong to different instants
     frames: Callable[[], Generator[LazyFrame, None, None]]
     step: int = 1  # periods from one frame to the next, where only every Nth was kept
+    index: Callable[[], Index] = field(kw_only=True)
+    camera_at: Callable[[float], Camera] | None = None  # by a frame's stamp, if the camera moves
+
+    def posed(self, stamp: float) -> Camera:
+        return self.camera_at(stamp) if self.camera_at else self.camera
 
 
 def from_streams(
@@ -84,7 +113,7 @@ def from_streams(
                 all_were_read = not unread
 
     cameras = [stream.camera for stream in streams]
-    return Recording(cameras, frame_count, fps / every, has_images, instants, inputs)
+    return Recording(cameras, frame_count, fps / every, has_images, instants, inputs, streams)
 
 
 def _prefetched(instant: Instant, fetchers: ThreadPoolExecutor) -> Instant:
@@ -104,10 +133,11 @@ def _ticking_off(instant: Instant, unread: set[str]) -> Instant:
 def _aligned(streams: Sequence[Stream], tolerance: float) -> Generator[Instant, None, None]:
     """Each instant takes the earliest frame left, and the other cameras' frames within `tolerance` of it."""
     with ExitStack() as stack:
-        frames = {stream.camera: stack.enter_context(closing(stream.frames())) for stream in streams}
-        heads = {camera: next(source, None) for camera, source in frames.items()}
-        while waiting := {camera: head for camera, head in heads.items() if head is not None}:
+        frames = {stream: stack.enter_context(closing(stream.frames())) for stream in streams}
+        heads = {stream: next(source, None) for stream, source in frames.items()}
+        while waiting := {stream: head for stream, head in heads.items() if head is not None}:
             stamp = min(head[0] for head in waiting.values())
-            cameras = [camera for camera, head in waiting.items() if head[0] < stamp + tolerance]
-            yield Instant(stamp, cameras, {camera.name: waiting[camera][1] for camera in cameras})
-            heads.update((camera, next(frames[camera], None)) for camera in cameras)
+            taken = {stream: head for stream, head in waiting.items() if head[0] < stamp + tolerance}
+            cameras = [stream.posed(head[0]) for stream, head in taken.items()]
+            yield Instant(stamp, cameras, {stream.camera.name: head[1] for stream, head in taken.items()})
+            heads.update((stream, next(frames[stream], None)) for stream in taken)

@@ -1,7 +1,7 @@
 """Video files, through PyAV."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,8 @@ from av.video.reformatter import VideoReformatter
 from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.recordings.calibration import fit_to_image
-from avp.recordings.recording import Stream
+from avp.recordings.recording import Excerpt, Index, Stream
+from avp.recordings.video_seeking import counted_frames, frame_ticks, frames_at
 from avp.recordings.video_writer import RESULT_COMMENT
 
 _log = logging.getLogger(__name__)
@@ -92,7 +93,34 @@ def video_stream(camera: Camera, path: Path, fps: float | None) -> Stream:
         frame_count = video.frames or round((container.duration or 0) / av.time_base * rate)
         _check_complete(container, path, rate)
     camera = replace(camera, intrinsics=fit_to_image(camera.intrinsics, width, height, str(path)))
-    return Stream(camera, frame_count, rate, partial(video_frames, path, fps))
+    return Stream(
+        camera, frame_count, rate, partial(video_frames, path, fps), index=partial(_index, path, fps)
+    )
+
+
+def _index(path: Path, fps: float | None) -> Index:
+    """With the stamps that `video_frames` gives."""
+    with open_video(path) as container:
+        video = container.streams.video[0]
+        in_order = lacks_stamps(path) or container.format.name == "avi"
+        ticks = frame_ticks(container, in_order)
+        if fps or in_order:
+            stamps = np.arange(len(ticks)) / (fps or float(video.average_rate or 0))
+        else:
+            stamps = (ticks - ticks[0]) * float(video.time_base or 0)
+
+    def excerpt(rows: Sequence[int]) -> Excerpt:
+        return partial(_read_some, path.absolute(), ticks[list(rows)].tolist(), in_order)
+
+    return Index(stamps, excerpt, [path])
+
+
+def _read_some(path: Path, ticks: Sequence[int], in_order: bool) -> Iterator[np.ndarray | None]:
+    with open_video(path) as container:
+        container.streams.video[0].thread_count = 1  # the caller has a process on each core
+        to_rgb = RgbConverter()
+        for frame in (counted_frames if in_order else frames_at)(container, ticks):
+            yield None if frame is None else to_rgb(frame)
 
 
 def video_frames(

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from tokenize import TokenError
+from zipfile import BadZipFile
 
 import numpy as np
 
+from avp.errors import InputError
 from avp.files import atomic_path
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
+from avp.recordings.prepared.checks import CAMERA_NUMBERS, check_arrays, check_size, is_rigid
 
 #: The type that each array of `Detections` is kept in. Float16 has three digits, which only pixels exceed.
 _STORED_AS = {
@@ -25,6 +30,8 @@ _STORED_AS = {
     "features": np.float16,
 }
 _KEPT_CAMERAS = 4096
+_HEADER = 128  # bytes of each array's
+_UNREADABLE = (OSError, ValueError, EOFError, MemoryError, RuntimeError, TokenError, BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +56,7 @@ class Piece:
             for key in ("view_counts", "detection_counts", "label_counts")
         )
         self._cameras = [
-            _camera(str(name), numbers.tobytes())
+            _camera(str(name), numbers.astype(float).tobytes())
             for name, numbers in zip(arrays["camera_names"], arrays["camera_numbers"], strict=True)
         ]
 
@@ -67,7 +74,7 @@ class Piece:
             "view_cameras": np.array([cameras[view.camera] for view in views], int),
             "detection_counts": np.array([len(view.detections) for view in views], int),
             "camera_names": np.array([camera.name for camera in cameras], str),
-            "camera_numbers": np.array([_numbers(camera) for camera in cameras]),
+            "camera_numbers": np.reshape([camera_numbers(each) for each in cameras], (-1, CAMERA_NUMBERS)),
             "label_ids": labelled.ids,
             "label_joints": labelled.joints.astype(np.float32),
         }
@@ -80,10 +87,21 @@ class Piece:
 
     @classmethod
     def read(cls, path: Path) -> Piece:
-        with np.load(path) as arrays:
-            return cls(dict(arrays))
+        try:
+            with np.lib.npyio.NpzFile(path) as stored:  # which refuses pickles
+                check_size(sum(entry.file_size for entry in stored.zip.infolist()))
+                arrays = dict(stored)
+            check_arrays(arrays)
+            return cls(arrays)
+        except _UNREADABLE as error:
+            cause = "it is missing" if isinstance(error, FileNotFoundError) else str(error).rstrip(".")
+            raise InputError(f"Cannot read {path}: {cause}. Run the same `avp prepare` again.") from error
 
     def write(self, path: Path) -> None:
+        try:
+            check_size(sum(array.nbytes + _HEADER for array in self._arrays.values()))
+        except ValueError as error:
+            raise InputError(f"Cannot write {path}: {error}. Use fewer cameras.") from error
         with atomic_path(path) as partial:
             np.savez_compressed(partial, **self._arrays)  # type: ignore[arg-type]
 
@@ -111,7 +129,7 @@ class Piece:
         return Detections(**{key: self._arrays[key][rows].astype(float) for key in stored})
 
 
-def _numbers(camera: Camera) -> np.ndarray:
+def camera_numbers(camera: Camera) -> np.ndarray:
     """45: size, fisheye, the pose's sigmas, the number of coefficients, K, the pose, and 14 coefficients."""
     lens = camera.intrinsics
     head = (
@@ -131,5 +149,7 @@ def _camera(name: str, packed: bytes) -> Camera:
     """A fixed camera is one value in all pieces, so that what is derived from it is derived once."""
     head, K, pose, distortion = np.split(np.frombuffer(packed).copy(), [6, 15, 31])
     width, height, fisheye, position_sigma, angle_sigma, count = head.tolist()
+    if not is_rigid(pose.reshape(4, 4)) or min(position_sigma, angle_sigma) < 0:
+        raise InputError(f"camera {name!r} has an impossible pose")
     lens = Intrinsics(K.reshape(3, 3), int(width), int(height), distortion[: int(count)], bool(fisheye))
     return Camera(name, lens, pose.reshape(4, 4), position_sigma, angle_sigma)
