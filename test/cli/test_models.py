@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -20,6 +21,12 @@ def test_listing_downloads_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("AVP_MODELS", str(tmp_path))
     assert fetched() == set()
     assert not list(tmp_path.iterdir())
+
+
+def test_the_shipped_policies_are_listed_with_their_cards():
+    policies = json.loads(CliRunner().invoke(app, ["models", "--json"]).stdout)["policies"]
+    assert {each["method"] for each in policies} >= {"actor", "pose_drl"}
+    assert all("simulated" in each["learned_from"] and Path(each["card"]).is_file() for each in policies)
 
 
 @pytest.mark.parametrize(("arguments", "hint"), [(["fetch", "hevy"], "'heavy'"), (["fech"], "'fetch'")])

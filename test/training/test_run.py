@@ -13,6 +13,7 @@ from avp.training.job import Cancelled, Job
 from avp.training.run import train
 from avp.viewpoint.policies import rig_policy
 from avp.viewpoint.policy_file import PolicyFile
+from support.habitat import write_habitat
 from support.scenes import modelled_scene
 
 torch = pytest.importorskip("torch")
@@ -175,6 +176,15 @@ def test_an_export_that_differs_is_caught(finished):
     exporter = Exporter(trainer, PolicyFile.open(finished[1].policy).info)
     with pytest.raises(RuntimeError, match="differs"):
         exporter.policy(weights_of(trainer.network), "toy")
+
+
+def test_a_habitat_recording_is_prepared_and_trains_only_what_takes_rooms(tmp_path, monkeypatch):
+    monkeypatch.setattr("avp.training.data._SCENES_A_ROOM", 3)
+    write_habitat(tmp_path / "recordings" / "flat")
+    job = Job("toy_with_features", [tmp_path / "recordings"], tmp_path / "run", steps=1)
+    with pytest.raises(InputError, match="flat is a room, without people"):
+        train(job)
+    assert "1 simulated scene" in train(replace(job, method="toy")).summary
 
 
 @pytest.mark.parametrize(

@@ -69,5 +69,5 @@ def models(
         f"{each['name']:20}{each['method']:10}{each['model'] or 'any':9}{each['learned_from']}"
         for each in policies
     ]
-    lines.append(f"\nThese come with avp, for --policy. Their cards are in {SHIPPED}")
+    lines.append(f"\nThese come with avp, for --policy. Their cards are in {SHIPPED.resolve()}")
     report({"folder": str(model_folder()), "models": rows, "policies": policies}, "\n".join(lines), as_json)

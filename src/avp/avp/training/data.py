@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from avp.errors import InputError
-from avp.recordings.prepared.room import ROOM_FILE, read_rooms
+from avp.recordings.prepared.room import read_rooms
 from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene, read_scenes
+from avp.training.inputs import sort_inputs
 from avp.training.job import Job, Progress
 from avp.training.methods import WHICH_DATA, Method
 from avp.training.split import LEAST_FRAMES
@@ -29,8 +30,8 @@ def load_data(
     job: Job, method: Method, model: str | None, store: Path, tell: Callable[[Progress], None]
 ) -> Data:
     """Raw recordings are prepared into `store`. `model` is that of the policy to be fine-tuned."""
-    folders = [path for path in job.data if _is_prepared(path)]
-    if raw := [path for path in job.data if path not in folders]:
+    folders, raw = sort_inputs(job.data)
+    if raw:
         folders += _prepare(raw, store, model, tell)
     scenes, rooms = read_scenes(folders), read_rooms(folders)
     flaws = []
@@ -63,10 +64,6 @@ def load_data(
     named = [(scene.description.name, scene.description.split) for scene in scenes]
     fingerprint = hashlib.sha256(repr((digests, named)).encode()).hexdigest()[:16]
     return Data(scenes, fingerprint, _one_model(job, scenes, model) if method.reads_features else None)
-
-
-def _is_prepared(path: Path) -> bool:
-    return any(any(path.glob(depth + name)) for depth in ("", "*/") for name in ("scene.json", ROOM_FILE))
 
 
 def _prepare(

@@ -20,6 +20,9 @@ from avp.viewpoint.chooser import Views
 from avp.viewpoint.policies import rig_policy
 from avp.viewpoint.policy_file import PolicyFile
 
+_SEQUENCE_SECONDS = 5.0  # the papers' active-sequence
+_MOST_FRAMES = 50  # of a sequence, or video would make validation slow
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -45,11 +48,11 @@ class HeldOut:
         places = [
             (scene, start)
             for scene in scenes
-            for start in range(0, len(scene) - LEAST_FRAMES + 1, FRAMES_A_PIECE)
+            for start in range(0, len(scene) - LEAST_FRAMES + 1, _length(scene))
         ]
         picks = np.linspace(0, len(places) - 1, min(most, len(places))).round().astype(int)
         picked = [places[pick] for pick in picks]
-        runs = [scene.frames(start, start + FRAMES_A_PIECE) for scene, start in picked]
+        runs = [scene.frames(start, start + _length(scene)) for scene, start in picked]
 
         self.against: Literal["labels", "all-view consensus"] = "labels"
         truths = [[frame.labels for frame in frames] for frames in runs]
@@ -92,6 +95,10 @@ class HeldOut:
     def scores(self, marks: Sequence[Marks]) -> np.ndarray:
         """For each sequence, the error and the cost of the views, in mm."""
         return np.mean([each.errors_mm + self._exam.mm_a_view * each.views for each in marks], axis=0)
+
+
+def _length(scene: Scene) -> int:
+    return int(np.clip(_SEQUENCE_SECONDS * scene.description.fps, FRAMES_A_PIECE, _MOST_FRAMES))
 
 
 def _with_hips(truths: Sequence[Skeletons | None]) -> list[Skeletons | None]:

@@ -97,5 +97,5 @@ class Loop:
         for name, value in self.validated.items():
             curves.add_scalar(f"validation/{name}", value, standing.step)
         score = self.validated["score"]
-        if may_keep and (standing.best_score is None or score <= standing.best_score):
+        if may_keep and (standing.best_score is None or score < standing.best_score):
             self.best, standing.best_step, standing.best_score = weights, standing.step, score

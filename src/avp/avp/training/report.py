@@ -58,7 +58,7 @@ def compare(
 def describe(scenes: Sequence[Scene]) -> str:
     """Such as "3 simulated scenes (30 frames)"."""
     simulated = sum(scene.description.simulated for scene in scenes)
-    counts = {"simulated": simulated, "real": len(scenes) - simulated}
+    counts = {"simulated": simulated, "recorded": len(scenes) - simulated}
     kinds = " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
     return f"{kinds} scene{'s' * (len(scenes) > 1)} ({sum(map(len, scenes))} frames)"
 
