@@ -40,7 +40,7 @@ def kernel(function: Function) -> Function:
 def _cache_folder(package: Path) -> str:
     """A folder named after the sources. Numba alone would miss a change to a helper in another file."""
     digest = hashlib.sha256(Path(__file__).read_bytes())
-    for path in sorted({*package.glob("*.py"), *package.with_name("geometry").glob("*.py")}):
+    for path in sorted({*package.glob("*.py"), *Path(__file__).with_name("geometry").glob("*.py")}):
         source = path.read_bytes()
         if b"avp.compiled" in source or path.name == "skeleton.py":
             digest.update(source)

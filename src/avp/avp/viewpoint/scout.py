@@ -34,10 +34,7 @@ class Scout:
         gains = self._file.run(pairs=pairs, cameras=cameras)["gains"]
         if gains.shape != (len(cameras),):
             raise InputError(f"The policy {self._file.name} does not give one gain for each camera.")
-        choice = best_view(gains, situation.taken, self._price if situation.may_stop else -np.inf)
-        if choice is not None:
-            self._state.took(choice)
-        return choice
+        return best_view(gains, situation.taken, self._price if situation.may_stop else -np.inf)
 
 
 def best_view(gains: np.ndarray, taken: Sequence[int], price: float) -> int | None:

@@ -33,6 +33,7 @@ class ScoutState:
         self._unknown = np.ones(_PLACES)  # the chance that someone there would not have been found
         self._stamp, self._gap = -np.inf, _GAPS[1]
         self._views = 0
+        self._counted: list[tuple[str, float]] = []
         self._last_used: dict[str, tuple[int, float]] = {}  # at which view, and when
 
     def features(self, situation: Situation) -> tuple[np.ndarray, np.ndarray]:
@@ -44,11 +45,12 @@ class ScoutState:
         pairs = pair_features(people, views, views.positions[list(situation.taken)], earlier)
 
         feet, heads = people.joints[:, ANKLES].mean(axis=1), np.array(people.joints[:, 0], order="C")
-        self._shown = _shown(self._places, feet, heads, views.positions, views.axes, views.bounds)
+        shown = _shown(self._places, feet, heads, views.positions, views.axes, views.bounds)
+        self._remember(situation, shown)
         used = np.array([self._last_used.get(camera.name, (-np.inf, -np.inf)) for camera in cameras])
         columns = np.empty((len(cameras), CAMERA_FEATURES), np.float32)
-        columns[:, 0] = np.sqrt(self._shown @ self._unknown / _PLACES)
-        columns[:, 1] = self._shown.mean(axis=1)
+        columns[:, 0] = np.sqrt(shown @ self._unknown / _PLACES)
+        columns[:, 1] = shown.mean(axis=1)
         columns[:, 2] = np.exp((used[:, 0] - self._views) / 3)
         columns[:, 3] = np.exp(-abs(people.stamp - used[:, 1]) / 0.2)
         columns[:, 4] = np.exp(-abs(people.stamp - used[:, 1]) / 2.0)
@@ -63,11 +65,17 @@ class ScoutState:
         )
         return pairs, columns
 
-    def took(self, index: int) -> None:
-        """The choice that followed the last `features`."""
-        self._unknown *= 1 - _FOUND * self._shown[index]
-        self._views += 1
-        self._last_used[self._cameras[index].name] = self._views, self._stamp
+    def _remember(self, situation: Situation, shown: np.ndarray) -> None:
+        """Count the views that were taken since the last decision."""
+        rows = {camera.name: row for row, camera in enumerate(situation.cameras)}
+        views = [(view.camera.name, view.stamp) for view in situation.earlier]
+        views += [(situation.cameras[index].name, self._stamp) for index in situation.taken]
+        for name, stamp in views:
+            if name in rows and (name, stamp) not in self._counted:
+                self._unknown *= 1 - _FOUND * shown[rows[name]]
+                self._views += 1
+                self._last_used[name] = self._views, stamp
+        self._counted = views
 
     def _follow(self, cameras: Sequence[Camera], stamp: float) -> None:
         if cameras != self._cameras:

@@ -29,7 +29,7 @@ _UNCONFIRMED_CREDIT = 0.5  # of a first sighting, which is not reported until a 
 
 
 class Evidence:
-    """One frame's rays as normal equations: (views, people, joints) of A and b, where A x = b at the joint."""
+    """One frame's rays as normal equations A x = b, for each view, person and limb joint x."""
 
     def __init__(self, views: Sequence[Observation], agreed: Consensus) -> None:
         self.equations = np.zeros((len(views), len(agreed.people), _LIMB_COUNT, 4, 3), np.float32)

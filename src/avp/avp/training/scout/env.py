@@ -75,7 +75,6 @@ class ScoutEnv(gymnasium.Env):
         if looks := action in self._outcomes:
             reward = float(self._gains[action].sum()) - self._price
             self._tracker = self._outcomes[action]
-            self._state.took(action)
             self._taken.append(action)
         if not looks or len(self._taken) >= self._budget:
             self._next_instant()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 
+from avp.recordings.prepared.scene import Scene
 from avp.training.scout.env import MOST_PEOPLE, STOP, ScoutEnv
 from avp.viewpoint.scout import best_view
 
@@ -35,6 +36,24 @@ class Experience:
 
     def __len__(self) -> int:
         return len(self.camera_counts)
+
+    def select(self, decisions: np.ndarray) -> Experience:
+        cameras = _rows(self.camera_counts, decisions)
+        pairs = _rows(self.camera_counts * self.people_counts, decisions)
+        return Experience(
+            self.camera_counts[decisions],
+            self.people_counts[decisions],
+            self.cameras[cameras],
+            self.newcomer_gains[cameras],
+            self.pairs[pairs],
+            self.pair_gains[pairs],
+        )
+
+
+def _rows(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Of the chosen groups, in a table whose groups have `counts` rows."""
+    chosen = counts[groups]
+    return np.repeat(np.cumsum(counts)[groups] - np.cumsum(chosen), chosen) + np.arange(chosen.sum())
 
 
 def play(env: ScoutEnv, networks: Mapping[str, Layers], price: float, seed: int) -> tuple[Experience, float]:
@@ -80,3 +99,16 @@ def _run(layers: Layers, values: np.ndarray) -> np.ndarray:
     for weight, bias in layers[:-1]:
         values = np.maximum(values @ weight.T + bias, 0)
     return values @ layers[-1][0][0] + layers[-1][1][0]
+
+
+_play: Callable[[Mapping[str, Layers], int], tuple[Experience, float]]  # in a worker
+
+
+def start_worker(scenes: Sequence[Scene], price: float) -> None:
+    global _play
+    env = ScoutEnv(scenes, price)
+    _play = lambda networks, seed: play(env, networks, price, seed)  # noqa: E731
+
+
+def play_in_worker(networks: Mapping[str, Layers], seed: int) -> tuple[Experience, float]:
+    return _play(networks, seed)
