@@ -1,4 +1,6 @@
+import io
 import json
+import tarfile
 
 import numpy as np
 import pytest
@@ -6,7 +8,15 @@ import pytest
 from avp.errors import InputError
 from avp.geometry.skeleton import JOINT, Skeletons
 from avp.recordings.calibration import read_rig
-from avp.recordings.panoptic import LABELS, read_labels, write_calibration, write_labels
+from avp.recordings.panoptic import (
+    LABELS,
+    PANOPTIC_FPS,
+    open_labels,
+    read_labels,
+    split_of,
+    write_calibration,
+    write_labels,
+)
 
 
 @pytest.fixture
@@ -75,3 +85,53 @@ def test_a_bad_label_file_is_named(tmp_path, text):
     (tmp_path / LABELS / "body3DScene_00000007.json").write_text(text)
     with pytest.raises(InputError, match="body3DScene_00000007"):
         list(read_labels(tmp_path))
+
+
+def write_tar(path, members):
+    with tarfile.open(path, "w") as archive:
+        for name, content in members.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return path
+
+
+def test_labels_are_read_in_their_tar(band, tmp_path):
+    members = {f"{LABELS}/hd/{file.name}": file.read_bytes() for file in (band / LABELS).iterdir()}
+    write_tar(tmp_path / f"{LABELS}.tar", members | {f"{LABELS}/._body3DScene_00000168.json": b"\0"})
+    for packed, plain in zip(read_labels(tmp_path), read_labels(band), strict=True):
+        assert packed.stamp == plain.stamp
+        np.testing.assert_array_equal(packed.joints, plain.joints)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_fifteen_joints_have_no_face_and_a_damaged_frame_has_no_labels(tmp_path, caplog):
+    body = {"id": 4, "joints15": [[100 * joint, -200, 300, 0.5] for joint in range(15)]}
+    content = json.dumps({"bodies": [body]}).replace("[[", "[").replace("]]", "]").replace("], [", ", ")
+    frames = {"body3DScene_00000030.json": content.encode(), "body3DScene_00000031.json": b""}
+    write_tar(tmp_path / "hdPose3d_stage1.tar", frames)
+    (tmp_path / f"{LABELS}.tar").touch()
+    labels = open_labels(tmp_path)
+    assert "failed download" in caplog.text
+    (joints,) = labels.at(30 / PANOPTIC_FPS).joints
+    assert np.isnan(joints[:5]).all() and np.isfinite(joints[5:]).all()
+    np.testing.assert_allclose(
+        joints[[JOINT["left_shoulder"], JOINT["right_ankle"]]], [[3, 3, 2], [14, 3, 2]]
+    )
+    assert labels.at(29 / PANOPTIC_FPS) is None and labels.at(31 / PANOPTIC_FPS) is None
+    assert "body3DScene_00000031.json in" in caplog.text
+
+
+@pytest.mark.parametrize("length", [100, 600, 1024, 1100, 2048])
+def test_a_cut_tar_is_refused(tmp_path, length):
+    frames = {f"body3DScene_{number}.json": b'{"bodies": []}'.ljust(400) for number in range(3)}
+    path = write_tar(tmp_path / f"{LABELS}.tar", frames)
+    path.write_bytes(path.read_bytes()[:length])
+    with pytest.raises(InputError, match="truncated"):
+        open_labels(tmp_path)
+
+
+def test_the_split_is_the_papers(shared_data):
+    for split, names in json.loads((shared_data / "panoptic/actor_splits.json").read_text()).items():
+        assert {split_of(name) for name in names} == {split}
+    assert split_of("160906_band1") is None and split_of("171204") is None

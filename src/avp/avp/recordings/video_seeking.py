@@ -7,10 +7,14 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 
 import av
 import numpy as np
 from av.container import InputContainer
+
+_Stamped = tuple[float, av.VideoFrame | None]  # a frame, after its tick
+_END: _Stamped = (np.inf, None)
 
 
 def frame_ticks(container: InputContainer, counted: bool) -> np.ndarray:
@@ -28,59 +32,65 @@ def frame_ticks(container: InputContainer, counted: bool) -> np.ndarray:
 def frames_at(container: InputContainer, ticks: Sequence[int]) -> Iterator[av.VideoFrame | None]:
     """The frame at each of these rising stamps, or None where it cannot be decoded."""
     keyframes = [entry.timestamp for entry in container.streams.video[0].index_entries if entry.is_keyframe]
-    wanted, frame = set(ticks), None
+    wanted, (reached, frame) = set(ticks), _END
     for tick in ticks:
-        if frame is None or bisect_right(keyframes, frame.pts) < bisect_right(keyframes, tick):
-            frame, frames = _seek(container, tick, wanted)
-        while frame is not None and frame.pts < tick:
-            frame = next(frames, None)
-        yield frame if frame is not None and frame.pts == tick else None
+        if frame is None or bisect_right(keyframes, reached) < bisect_right(keyframes, tick):
+            frames = _seek(container, tick, wanted)
+            reached, frame = next(frames)
+        while reached < tick:
+            reached, frame = next(frames, _END)
+        yield frame if reached == tick else None
 
 
-def _seek(
-    container: InputContainer, tick: int, wanted: Container[int]
-) -> tuple[av.VideoFrame | None, Iterator[av.VideoFrame]]:
-    """A frame no later than `tick`, and those after it. Some formats land late, and must go back further."""
+def _seek(container: InputContainer, tick: int, wanted: Container[int]) -> Iterator[_Stamped]:
+    """Frames from no later than `tick` on. Some formats land late, and must go back further."""
     video = container.streams.video[0]
     second, margin = round(1 / (video.time_base or 1)), 0
     while True:
         container.seek(tick - margin, stream=video)
-        frames = (frame for frame in _needed(container, wanted) if frame.pts is not None)
-        first = next(frames, None)
-        if (first is not None and first.pts <= tick) or tick - margin < (video.start_time or 0) - second:
-            return first, frames
+        frames = _needed(container, wanted)
+        first = next(frames, _END)
+        if first[0] <= tick or tick - margin < (video.start_time or 0) - second:
+            return chain([first], frames)
         margin = 2 * margin or second
 
 
-def _needed(container: InputContainer, wanted: Container[int]) -> Iterator[av.VideoFrame]:
+def _needed(container: InputContainer, wanted: Container[int]) -> Iterator[_Stamped]:
     """The wanted frames, and those that others are predicted from: about half of the rest."""
     video = container.streams.video[0]
     for packet in container.demux(video):
         video.codec_context.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
         with suppress(av.InvalidDataError):
-            yield from packet.decode()
+            yield from ((frame.pts, frame) for frame in packet.decode() if frame.pts is not None)
 
 
 def counted_frames(container: InputContainer, numbers: Sequence[int]) -> Iterator[av.VideoFrame | None]:
-    """As `frames_at`, by number. The packets before the first one's keyframe are read, but not decoded."""
-    packets = container.demux(container.streams.video[0])
-    held: deque[av.Packet] = deque()
-    position = 0
-    for number, packet in enumerate(packet for packet in packets if packet.size):
+    """As `frames_at`, by number. Packets long before the first are read, but not decoded."""
+    packets = _numbered_packets(container)
+    # From two keyframes back, because the first frames after a keyframe may refer to those before it.
+    groups: deque[list[av.Packet]] = deque([[]], maxlen=2)
+    start = 0
+    for number, packet in enumerate(islice(packets, numbers[0] + 1)):
         if packet.is_keyframe:
-            held.clear()
-            position = number
-        held.append(packet)
-        if number == numbers[0]:
-            break
-    frames = enumerate(_each_frame(held, packets), position)
+            groups.append([])
+            start = number
+        groups[-1].append(packet)
+    frames = enumerate(_frames_from(start, chain(*groups, packets)), start)
     for wanted in numbers:
         yield next((frame for number, frame in frames if number == wanted), None)
 
 
-def _each_frame(*sources: Iterable[av.Packet]) -> Iterator[av.VideoFrame | None]:
-    for packet in (packet for source in sources for packet in source):
+def _numbered_packets(container: InputContainer) -> Iterator[av.Packet]:
+    """Stamped with their place in the file, which their frames inherit."""
+    for number, packet in enumerate(container.demux(container.streams.video[0])):
+        packet.pts = number
+        yield packet
+
+
+def _frames_from(start: int, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame | None]:
+    for packet in packets:
         try:
-            yield from packet.decode()
+            yield from (frame for frame in packet.decode() if (frame.pts or 0) >= start)
         except av.InvalidDataError:
-            yield None
+            if (packet.pts or 0) >= start:
+                yield None

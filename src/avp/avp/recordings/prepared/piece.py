@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from tokenize import TokenError
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -88,9 +88,9 @@ class Piece:
     @classmethod
     def read(cls, path: Path) -> Piece:
         try:
-            with np.lib.npyio.NpzFile(path) as stored:  # which refuses pickles
-                check_size(sum(entry.file_size for entry in stored.zip.infolist()))
-                arrays = dict(stored)
+            with path.open("rb") as file:
+                check_size(sum(entry.file_size for entry in ZipFile(file).infolist()))
+                arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             check_arrays(arrays)
             return cls(arrays)
         except _UNREADABLE as error:
