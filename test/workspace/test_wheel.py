@@ -24,6 +24,7 @@ import sys
 from importlib.machinery import PathFinder
 
 ABSENT = {"torch", "rclpy", "cflib", "avp_interfaces", "sensor_msgs", "moderngl", "rotorpy", "viser"}
+ABSENT |= {"gymnasium", "matplotlib", "onnxscript", "safetensors", "tensorboard", "dask", "distributed"}
 find_spec = PathFinder.find_spec
 PathFinder.find_spec = lambda name, *rest: None if name in ABSENT else find_spec(name, *rest)
 
@@ -78,7 +79,8 @@ def test_so_does_a_colcon_build_without_links(source, tmp_path):
     assert files(tmp_path / "avp") == files(source / "src/avp/avp")
 
 
-def test_reconstruct_needs_no_torch_rclpy_or_cflib(installed, tmp_path):
+@pytest.mark.parametrize("choosing", [[], ["--views", 2, "--policy", "scout"]])
+def test_reconstruct_needs_no_torch_rclpy_or_cflib(installed, tmp_path, choosing):
     lens = Intrinsics.from_field_of_view(640, 480, 1.1)
     positions = np.array([[3.2, 0, 1.6], [0, 3.2, 1.6], [-2.3, -2.3, 1.6]])
     rig = [Camera(f"cam{n}", lens, look_at(at, np.array([0, 0, 0.9]))) for n, at in enumerate(positions)]
@@ -93,7 +95,7 @@ def test_reconstruct_needs_no_torch_rclpy_or_cflib(installed, tmp_path):
 
     output = tmp_path / "poses.npz"
     arguments = [tmp_path / "take", "--calibration", tmp_path / "rig.toml", "-o", output, "--device", "cpu"]
-    result = avp_without_extras(installed, "reconstruct", *arguments, "--json")
+    result = avp_without_extras(installed, "reconstruct", *arguments, *choosing, "--json")
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["people"] == 1
     assert score(read_npz(output)[-1:], truths[-1:]).error_mm < 100
