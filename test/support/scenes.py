@@ -30,7 +30,7 @@ def modelled_scene(people=2, cameras=6, frames=10, seed=0, labels=True):
 
 
 def _described(view, truth, looks, random):
-    """With monocular 3d, appearance, and features that tell how well a person shows and which way they face."""
+    """With monocular 3d, appearance, and features that tell how well a person shows and where they face."""
     camera, found = view.camera, view.detections
     if not len(found):
         return view

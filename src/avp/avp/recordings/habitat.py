@@ -118,7 +118,7 @@ def _read_depth(path: Path) -> np.ndarray:
         stored = stored[..., 0]
     if stored.ndim != 2 or not 2 <= min(stored.shape) <= max(stored.shape) <= _LONGEST_SIDE:
         raise InputError(
-            f"{path} has the shape {stored.shape}. Depth has one channel, and 2 to {_LONGEST_SIDE} pixels a side."
+            f"{path} has the shape {stored.shape}. Depth has one channel, and sides of 2 to {_LONGEST_SIDE}."
         )
     if stored.dtype == np.uint8:  # rounded down, with everything beyond 10 m at the top
         metres = np.where((stored > 0) & (stored < 255), (stored + np.float32(0.5)) * _BYTE_STEP, 0)

@@ -94,7 +94,7 @@ def _check_extent(recording: HabitatRecording, eyes: np.ndarray) -> None:
         )
     if rise > _STOREY:
         raise InputError(
-            f"{recording.folder} is not on one floor: frame {recording.depth_files[eyes[:, 2].argmax()].stem} "
+            f"{recording.folder} spans floors: frame {recording.depth_files[eyes[:, 2].argmax()].stem} "
             f"is {rise:.1f} m above frame {recording.depth_files[eyes[:, 2].argmin()].stem}. "
             "Check that y is up, or split it into a recording for each floor."
         )
@@ -125,7 +125,7 @@ def _check_agreement(recording: HabitatRecording, sampled: np.ndarray, points: l
     if contradicted > _MOST_CONTRADICTED * compared:
         raise InputError(
             f"The frames of {recording.folder} disagree on {contradicted / compared:.0%} of what they share. "
-            "Check the depth's unit, that the field of view is 90 degrees, and that the poses are the sensor's."
+            "Check the depth's unit, that the field of view is 90 degrees, and that poses are the sensor's."
         )
 
 

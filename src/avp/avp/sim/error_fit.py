@@ -9,14 +9,16 @@ from scipy.special import expit
 from avp.errors import InputError
 from avp.geometry.skeleton import LIMB_JOINTS
 from avp.recordings.prepared.scene import Scene
-from avp.sim.modelled_detector import EFFECTS, Extras, KeypointErrors
+from avp.sim.modelled_detector import EFFECTS, SAME_LIMB, Extras, KeypointErrors
 from avp.sim.pairing import Pairs
 
 _FEWEST_POSES = 200  # about ten for each weight of a pose's chances
 _OUTLIER = 0.1, 4.0  # an error beyond both this many metres and this many reported sigmas
 _RIDGE = 0.3  # keeps the weight of a condition that never occurs at 0
 _NEWTON_STEPS = 25
-_LARGE = 0.06  # m to which errors are cut where products are averaged, so that a few do not decide
+# Errors are cut to this where their products are averaged, so that a few do not decide. Of 0.06 to 0.3,
+# about this gives the tracker the error that it has on the real detections of the training scenes.
+_LARGE = 0.12  # m
 
 # Of standard normal numbers: the logarithm of a 2d vector's length, and of one number's size.
 _LOG_LENGTH_MEAN, _LOG_LENGTH_VARIANCE = (np.log(2) - np.euler_gamma) / 2, np.pi**2 / 24
@@ -63,6 +65,7 @@ def fit_errors(scenes: Sequence[Scene]) -> KeypointErrors:
         error_spread=_root(np.nanvar(surprise) - _LOG_LENGTH_VARIANCE),
         outlier_slope=float(outlier_weights[-1]),
         shared_sigma=_shared_sigma(pairs),
+        limb_share=_limb_share(pairs),
         extras=extras,
         trends=np.column_stack([trends.get(effect, np.zeros(conditions.shape[-1])) for effect in EFFECTS]),
     )
@@ -124,9 +127,21 @@ def _lasting_share(pairs: Pairs) -> float:
     follows = np.flatnonzero(
         (pairs.person[1:] == pairs.person[:-1]) & (pairs.camera[1:] == pairs.camera[:-1])
     )
-    errors, kept = _cut(pairs), np.exp(-np.diff(pairs.stamp)[follows] / KeypointErrors.memory)
-    expected = kept @ (errors[follows] ** 2).sum(axis=(1, 2))
-    return float(np.clip((errors[follows] * errors[follows + 1]).sum() / (expected or 1.0), 0, 1))
+    both = pairs.error[[follows, follows + 1]]
+    before, after = np.where(
+        (np.linalg.norm(both, axis=-1, keepdims=True) < _OUTLIER[0]).all(axis=0), both, 0
+    )
+    expected = np.exp(-np.diff(pairs.stamp)[follows] / KeypointErrors.memory) @ (before**2).sum(axis=(1, 2))
+    return float(np.clip((before * after).sum() / (expected or 1.0), 0, 1))
+
+
+def _limb_share(pairs: Pairs) -> float:
+    """The correlation between the errors of two joints of one limb."""
+    errors = _cut(pairs)
+    products = np.einsum("pjx,pkx->jk", errors, errors)
+    sizes = np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+    neighbours = np.triu(SAME_LIMB[LIMB_JOINTS, LIMB_JOINTS], 1)
+    return max(float(products[neighbours].sum() / sizes[neighbours].sum()), 0.0)
 
 
 def _cut(pairs: Pairs) -> np.ndarray:
@@ -141,7 +156,7 @@ def _spreads(values: np.ndarray) -> tuple[float, float]:
 
 
 def _size(conditions: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """Least squares on logarithms: the size at 0, the conditions' weights, and what they leave unexplained."""
+    """Least squares on logarithms: the size at 0, the conditions' weights, and what they leave over."""
     logarithms = np.log(np.where(sizes > 0, sizes, np.nan))
     known = np.isfinite(logarithms)
     terms, penalty = _with_constant(conditions[known])

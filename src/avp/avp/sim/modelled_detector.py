@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
+from scipy.special import expit, logit, ndtr, ndtri
 
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
@@ -18,6 +18,9 @@ from avp.sim.viewing import CONDITIONS, Viewing
 EFFECTS = ("found", "swapped", "sigma", "error_ratio", "outliers", "across", "depth", "looks")
 FEWEST_JOINTS = 5  # limb joints in plain sight, for a person to be found
 _LOOK_SIZE = 8  # numbers in an appearance; few, so that some people happen to look alike
+# Each joint's limb: the head, the trunk, an arm or a leg.
+_LIMB = np.array([0, 0, 0, 0, 0, 1, 1, 2, 3, 2, 3, 1, 1, 4, 5, 4, 5])
+SAME_LIMB = _LIMB[:, None] == _LIMB
 _OWN_SHARE = 0.1  # of a keypoint's variance, at least, that other cameras do not share
 
 
@@ -58,6 +61,7 @@ class KeypointErrors:
     error_spread: float = 0.0  # of that logarithm
     outlier_slope: float = 0.0  # of an outlier's log odds, against what `pose_spread` added
     shared_sigma: float = 0.0  # m by which all cameras misplace a joint alike
+    limb_share: float = 0.0  # of a keypoint's variance, that the rest of its limb shares
     extras: Extras | None = None
     #: (CONDITIONS, EFFECTS). The values above hold where all conditions are 0.
     trends: np.ndarray = field(default_factory=lambda: np.zeros((len(CONDITIONS), len(EFFECTS))))
@@ -69,6 +73,8 @@ class ModelledDetector:
         self._errors, self._room = errors or KeypointErrors(), room
         # Two streams, so that how the keypoints scatter is the same whatever else is modelled.
         self._random, self._more_random = np.random.default_rng(seed), np.random.default_rng([seed, 1])
+        share = self._errors.limb_share
+        self._limb_mixing = np.linalg.cholesky(share * SAME_LIMB + (1 - share) * np.eye(JOINT_COUNT))
         self._scatter = _Lasting(self._random, (JOINT_COUNT, 3), self._errors.memory)
         self._luck = _Lasting(self._more_random, (3,), self._errors.memory)
         self._offsets = _Lasting(self._more_random, (JOINT_COUNT, 3), np.inf)
@@ -112,6 +118,7 @@ class ModelledDetector:
         errors, random, shape = self._errors, self._random, viewing.scale.shape
         noise = np.sqrt(errors.lasting_share) * lasting[..., :2]
         noise += np.sqrt(1 - errors.lasting_share) * random.standard_normal((*shape, 2))
+        noise = self._limb_mixing @ noise
         of_pose = errors.pose_spread * trouble[:, None]
         doubt = errors.sigma_spread * lasting[..., 2] + of_pose
         sigma = errors.sigma * np.exp(trend["sigma"] + doubt)
@@ -119,7 +126,7 @@ class ModelledDetector:
         surprise = errors.error_slope * doubt + errors.error_spread * self._more_random.standard_normal(shape)
         variance = (sigma * errors.error_ratio * np.exp(trend["error_ratio"] + surprise)) ** 2
         true_sigma = np.sqrt(np.maximum(variance - errors.shared_sigma**2, _OWN_SHARE * variance))
-        far_off = random.random(shape) < _chance(
+        far_off = ndtr(ndtri(random.random(shape)) @ self._limb_mixing.T) < _chance(
             errors.outliers, trend["outliers"] + errors.outlier_slope * of_pose
         )
         true_sigma[far_off] = errors.outlier_sigma

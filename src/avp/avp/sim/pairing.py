@@ -22,7 +22,7 @@ _CLEAR_SWAP = 0.8  # of the distance, that exchanging left and right must leave 
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    """A row for each labelled person in each view that shows them. The detection's columns are NaN if missed."""
+    """A row for each labelled person in each view that shows them. What was not detected is NaN."""
 
     person: np.ndarray  # (R,) a number that lasts through a scene
     camera: np.ndarray  # (R,) its name

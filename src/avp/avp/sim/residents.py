@@ -20,11 +20,9 @@ _ALONG_BONES = np.linspace(0, 1, 9)[:, None, None, None]  # about a cell apart
 
 
 def residents(room: Room, people: int, times: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(times, N, 17, 3) joints of as many of `people` as fit. `times` rise from 0, and stay under a minute."""
+    """(times, N, 17, 3) for as many of `people` as fit. `times` rise from 0 to a minute at most."""
     middle, homes = _homes(room, people, random)
-    stage = Stage(
-        _STAGE_RADIUS, blocks=lambda walk: bool(room.clearance(walk + middle).min() < PERSON_RADIUS)
-    )
+    stage = Stage(_STAGE_RADIUS, is_open=lambda places: room.clearance(places + middle) >= PERSON_RADIUS)
     routes = plan_routes(homes - middle, random, stage)
     starts = random.uniform(0, ACT - times[-1], _WINDOWS_TRIED)
     start = max(starts, key=lambda start: routes.walking[:, ((start + times) / TICK).astype(int)].sum())

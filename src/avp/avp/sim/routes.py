@@ -24,6 +24,7 @@ _HALF = _TICKS // 2 + 1
 _TAKEOFF_TICKS = round(15.0 / TICK)  # the spot stays clear until a drone has had time to leave it
 _SPEED_UP = 0.9  # s from standing to walking speed
 _SHORTEST_WALK = 1.2  # m
+_SHORTEST_STOPPED_WALK = 0.5  # m, of one that ends at furniture
 _TRIES = 12  # walks drawn before a hemmed-in person waits instead
 _PLACES_DRAWN = 2000  # before a crowd that has left no gap starts afresh
 _FRESH_STARTS = 20
@@ -45,8 +46,8 @@ class Stage:
 
     radius: float  # m
     takeoff_clearance: float = 0.0  # m
-    #: Whether a walk through (N, 2) places meets furniture; None where there is none.
-    blocks: Callable[[np.ndarray], bool] | None = None
+    #: Which of (N, 2) places are clear of furniture; None where there is none.
+    is_open: Callable[[np.ndarray], np.ndarray] | None = None
 
     @staticmethod
     def for_flight(people: int) -> "Stage":
@@ -114,8 +115,10 @@ def _draw_walk(
     curve = (1 - share) ** 2 * start + 2 * share * (1 - share) * bend + share**2 * goal
     if np.hypot(x, y) < _SHORTEST_WALK or np.linalg.norm(curve, axis=-1).max() > stage.radius:
         return np.zeros((0, 2))
-    if stage.blocks and stage.blocks(curve):
-        return np.zeros((0, 2))
+    if stage.is_open:
+        curve = curve[np.logical_and.accumulate(stage.is_open(curve))]
+        if not len(curve) or np.linalg.norm(curve[-1] - start) < _SHORTEST_STOPPED_WALK:
+            return np.zeros((0, 2))
 
     along = np.append(0, np.linalg.norm(np.diff(curve, axis=0), axis=-1).cumsum())
     speed = random.uniform(0.6, 1.0) * TOP_SPEED

@@ -93,7 +93,7 @@ class Viewing:
 
 
 def _near_misses(joints: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Metres from each line of sight to the middle of someone in front, someone behind, and one's own body."""
+    """Metres from each line of sight to the middle of a body in front, one behind, and one's own."""
     balls = _BALLS @ joints
     distances = np.linalg.norm(joints, axis=-1)[..., None, None]
     along = np.tensordot(joints, balls, (-1, -1)) / distances  # (person, joint, other, ball)

@@ -109,7 +109,7 @@ class Room:
         return _look_up(self.cells, self._in_cells(points)) == FREE
 
     def in_sight(self, eye: np.ndarray, points: np.ndarray) -> np.ndarray:
-        """Whether all space from `eye` to each of (..., 3) points is free. Unseen space may be a wall's inside."""
+        """Whether all is free from `eye` to each of (..., 3) points. Unseen space may be inside a wall."""
         ends = self._in_cells(points).reshape(-1, 3)
         return _all_free(self.cells, self._in_cells(eye), ends).reshape(points.shape[:-1])
 
