@@ -6,12 +6,12 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from pydantic import BaseModel, ValidationError
 
 from avp.errors import InputError, unknown_name
 from avp.files import atomic_path
+from avp.processes import core_count
 from avp.training.card import card
 from avp.training.data import Data, load_data
 from avp.training.exam import HeldOut
@@ -148,4 +148,4 @@ def _device(name: str) -> torch.device:
 
 def _hardware(device: torch.device) -> str:
     gpu = f" and one {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
-    return f"{len(psutil.Process().cpu_affinity())} CPU cores{gpu}"
+    return f"{core_count()} CPU cores{gpu}"
