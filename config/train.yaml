@@ -6,6 +6,8 @@
   ros__parameters:
     ## Where every goal trains. cpu leaves the GPU to a flight's networks.
     # device: "auto"
+    ## 19 trains only on the processor time that others leave over. 0 takes an equal share.
+    # nice: 19
     ## scout, actor or pose_drl starts a goal at once, and exits at its end. Empty waits for goals.
     # method: ""
     ## That goal's recordings, bags or prepared folders.

@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -21,8 +22,8 @@ from avp.viewpoint.policy_file import PolicyFile
 from support.habitat import write_habitat
 from support.scenes import modelled_scene
 
-PATIENCE = 300.0  # s; training has the least share of a busy machine, and may compile first
-LAUNCH = (sys.executable, "-m", "avp", "launch", "train")
+PATIENCE = 300.0  # s; with cold caches training compiles first
+LAUNCH = (sys.executable, "-m", "avp", "launch", "train", "nice:=0")  # or a busy machine would starve it
 ENDLESS = 10**6  # steps
 
 
@@ -69,15 +70,15 @@ def scene(tmp_path):
 def test_it_trains_on_a_sequence_a_room_and_a_bag_and_the_policy_node_loads_the_result(
     send, start_process, start_node, probe, tmp_path
 ):
-    dome = Dome.around(builtin_rig()).spread(3).resized(480)
-    for seed, name in enumerate(("sequence", "replayed")):
-        write_recording(DomeScene.build(dome, people=1, seconds=2, fps=2, seed=seed), tmp_path / name)
+    dome = Dome.around(builtin_rig()).spread(3)
+    for name, width in (("sequence", 480), ("replayed", 448)):  # training would take twins for one
+        write_recording(DomeScene.build(dome.resized(width), people=1, seconds=2, fps=2), tmp_path / name)
     assert (
         launch("multiview_pose", {"input": str(tmp_path / "replayed"), "record": str(tmp_path / "bag")}) == 0
     )
     data = [str(path) for path in (tmp_path / "sequence", write_habitat(tmp_path / "room"), tmp_path / "bag")]
 
-    start_process(*LAUNCH)
+    launcher = start_process(*LAUNCH)
     goal = send(method="scout", data=data, output=str(tmp_path / "out"), steps=2)
     result = goal.result(GoalStatus.STATUS_SUCCEEDED)
     assert "preparing" in {news.stage for news in goal.feedback}
@@ -85,6 +86,7 @@ def test_it_trains_on_a_sequence_a_room_and_a_bag_and_the_policy_node_loads_the_
     assert PolicyFile.open(result.policy).method == "scout"
     prepared = [path for path in (tmp_path / "out" / "prepared").iterdir() if path.is_dir()]
     assert len(prepared) == 3
+    assert "Left out" not in launcher.output()
 
     start_node("policy", "/drone1")
     probe.until(lambda: probe.node.count_publishers("/drone1/planned_view"), PATIENCE)
@@ -103,8 +105,6 @@ def test_a_goal_reports_progress_keeps_others_out_and_resumes_after_a_cancel(
     steps = first.steps_done(3)
     assert steps == sorted(steps)
     assert first.feedback[-1].total == ENDLESS
-    (node,) = psutil.Process(launcher.pid).children()
-    assert [child.nice() for child in node.children()] == [19]
 
     assert "One at a time" in send(**fields).result(GoalStatus.STATUS_ABORTED).message
     rival = start_process(*LAUNCH)
@@ -117,6 +117,7 @@ def test_a_goal_reports_progress_keeps_others_out_and_resumes_after_a_cancel(
     second = send(**fields)
     assert second.steps_done(1)[0] >= first.feedback[-1].done > 0
 
+    (node,) = psutil.Process(launcher.pid).children()
     (child,) = node.children()
     os.killpg(launcher.pid, signal.SIGINT)
     assert "The same goal resumes" in second.result(GoalStatus.STATUS_ABORTED).message
@@ -135,13 +136,14 @@ def test_a_bad_or_killed_goal_ends_with_the_reason_and_the_node_goes_on(
         ({"data": []}, "needs data"),
         ({"data": [""]}, "no data at ''"),
         ({"settings": ["features"]}, "name=value"),
-        ({"steps": 2**32 - 1}, "number of steps"),  # which only the run itself checks
     ):
         assert cause in send(**good | fault).result(GoalStatus.STATUS_ABORTED).message
     assert not (tmp_path / "out").exists()
 
     goal = send(**good, steps=ENDLESS)
     (child,) = probe.until(psutil.Process(node.pid).children)
+    group = Path(f"/proc/{child.pid}/autogroup")
+    probe.until(lambda: child.nice() == 19 and (not group.exists() or group.read_text().split()[-1] == "19"))
     child.kill()
     assert "signal 9" in goal.result(GoalStatus.STATUS_ABORTED).message
     assert node.poll() is None

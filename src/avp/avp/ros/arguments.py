@@ -90,6 +90,7 @@ ARGUMENTS = {
         "steps": Argument("Of training. By default, the method's own number.", int),
         "settings": Argument("The method's own, as in name=value,name=value.", _names),
         "device": Argument("auto (the default), cpu or cuda."),
+        "nice": Argument("19 (the default) yields the processor to a flight; 0 takes an equal share.", int),
         **_EVERY_GRAPH,
     },
 }

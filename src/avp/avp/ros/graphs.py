@@ -111,7 +111,7 @@ def _multiview_pose(graph: Builder, given: Arguments) -> None:
 
 def _train(graph: Builder, given: Arguments) -> None:
     goal = ("method", "data", "output", "start_from", "seed", "steps", "settings")
-    graph.start("trainer", device=given["device"], **{name: given[name] for name in goal})
+    graph.start("trainer", **{name: given[name] for name in (*goal, "device", "nice")})
 
 
 def _start_estimator(graph: Builder, given: Arguments, cameras: list[str], **wiring: Any) -> Any:

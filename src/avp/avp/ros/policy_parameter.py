@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterType, SetParametersResult
@@ -27,6 +28,7 @@ class PolicyParameter(Generic[Policy]):
 
     def __init__(self, node: Node, name: str, load: Callable[[str], Policy]) -> None:
         with interruptible():
+            import_module("onnx")  # a file needs it, and its import would hold the interpreter for 0.4 s
             self.policy = load(name)
         self.name = name
         self._node, self._load = node, load

@@ -19,8 +19,7 @@ from typing import Any, Literal
 from avp.errors import InputError
 from avp.training.job import Cancelled, Job, Progress
 
-# The least share of the processor, and the first to go when memory runs out.
-_YIELDING = ("nice", "-n", "19", "choom", "-n", "1000", "--")
+_FIRST_TO_GO = ("choom", "-n", "1000", "--")  # when memory runs out
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,19 @@ class Outcome:
 
 
 class TrainingProcess:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, nice: int) -> None:
         self.progress: Progress | None = None
         self.outcome: Outcome | None = None  # set once the process has gone
         self._child = subprocess.Popen(
-            [*_YIELDING, sys.executable, "-m", __name__],
+            ["nice", "-n", str(nice), *_FIRST_TO_GO, sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"OMP_NUM_THREADS": "1", **os.environ},
             start_new_session=True,  # Ctrl-C is for the node, which then cancels
         )
+        # Desktop kernels share the processor equally among sessions, unless a session has a niceness too.
+        with suppress(OSError):
+            Path(f"/proc/{self._child.pid}/autogroup").write_text(str(nice))
         assert self._child.stdin
         self._input = self._child.stdin
         self._input.write(f"{json.dumps(asdict(job), default=str)}\n".encode())

@@ -29,6 +29,8 @@ _EXIT_STATUS = {"trained": 0, "cancelled": 0, "refused": 2, "failed": 1}
 class Settings(NodeSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where every goal trains. cpu leaves the GPU to a flight's networks."""
+    nice: int = Field(default=19, ge=0, le=19)
+    """19 trains only on the processor time that others leave over. 0 takes an equal share."""
     method: str = ""
     """scout, actor or pose_drl starts a goal at once, and exits at its end. Empty waits for goals."""
     data: list[str] = Field(default=[])
@@ -45,7 +47,7 @@ class Settings(NodeSettings):
     """Its method's own settings, each as name=value."""
 
     def goal(self) -> TrainPolicy.Goal | None:
-        fields = self.model_dump(exclude={"device"})
+        fields = self.model_dump(exclude={"device", "nice"})
         return TrainPolicy.Goal(**fields) if any(fields.values()) else None
 
     def check(self) -> None:
@@ -118,7 +120,8 @@ class TrainerNode(AvpNode):
                 raise InputError(f"A goal is running, into {self._run.handle.request.output}. One at a time.")
             if self._stopping:
                 raise InputError("The node is shutting down.")
-            self._run = _Run(handle, TrainingProcess(_job(handle.request, self._settings.device)), ended)
+            job = _job(handle.request, self._settings.device)
+            self._run = _Run(handle, TrainingProcess(job, self._settings.nice), ended)
         except (InputError, OSError, RuntimeError) as error:  # the last for a ~user who does not exist
             ended.set_result(Outcome("refused", str(error)))
         handle.execute(partial(self._result, ended))
@@ -180,7 +183,7 @@ class TrainerNode(AvpNode):
             return "Starting"
         error = "" if progress.error_mm is None else f", {progress.error_mm:.0f} mm on the validation data"
         doing = progress.note or progress.stage.capitalize()
-        return f"{doing}: {progress.done:.0f} of {progress.total:.0f}{error}"
+        return f"{doing}: {progress.done:.0f} of {progress.total:.0f}{error}" if progress.total else doing
 
     def _status(self) -> Status:
         return Status(self._activity(), {"last_result": self._last_result})
