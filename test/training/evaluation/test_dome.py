@@ -102,7 +102,8 @@ def test_simulated_scenes_are_held_out_and_say_where_their_motion_is_from(captur
     asked = []
     monkeypatch.setenv("AVP_DATA", str(request.getfixturevalue("shared_data")) if captured else "")
     monkeypatch.setattr(
-        "avp.training.prepare.run.prepare_simulated",
+        sources,
+        "prepare_simulated",
         lambda scenes, *_: asked.extend(scenes) or SimpleNamespace(scenes=[]),
     )
     found = simulated_scenes(7, None, [], None, "auto", lambda *_: nullcontext())

@@ -107,5 +107,7 @@ def _check_writable(folder: Path) -> None:
 
 
 def _show(result: "Report", folder: Path, as_json: bool) -> None:
-    report(result.summary, result.markdown(), as_json)  # first, so that a full disk does not cost the figures
-    note(f"Wrote {', '.join(map(str, result.write(folder)))}.")
+    try:
+        note(f"Wrote {', '.join(map(str, result.write(folder)))}.")
+    finally:  # a full disk must not cost the figures
+        report(result.summary, result.markdown(), as_json)

@@ -33,7 +33,8 @@ def papers_error(estimates: Sequence[Skeletons], truths: Sequence[Skeletons]) ->
     sums = np.zeros(4)
     for estimate, truth in zip(estimates, truths, strict=True):
         true, ours, costs = _compared(truth.joints, estimate.joints)
-        _add_errors(true, ours, *linear_sum_assignment(costs), sums)
+        rows, columns = linear_sum_assignment(costs)
+        _add_errors(true, ours, rows, columns, sums)
     total, aligned, joints, poses = sums.tolist()
     poses = poses or np.nan
     return PapersError(1000 * total / poses, 1000 * aligned / poses, joints / poses)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from avp.training.evaluation.dome.comparisons import comparison_table, comparisons
 from avp.training.evaluation.dome.lineup import line_up
 from avp.training.evaluation.dome.results import Results
-from avp.training.evaluation.dome.scenes import Progress, SceneSet
+from avp.training.evaluation.dome.scenes import SceneSet
 from avp.training.evaluation.dome.tables import plots, tables
 from avp.training.evaluation.dome.trials import Trial, run_trials
 from avp.training.evaluation.report import Report
+from avp.training.prepare.work import Progress
 from avp.viewpoint.policy_file import PolicyFile
 
 

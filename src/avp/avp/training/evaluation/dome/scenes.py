@@ -3,8 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,12 +17,11 @@ from avp.recordings.calibration import read_rig
 from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene, read_scenes
 from avp.sim.captured import Clip
 from avp.sim.clips import read_clips
+from avp.training.prepare.run import PrepareSettings, prepare_simulated
+from avp.training.prepare.work import Progress
 from avp.training.simulated import SUBJECTS, SimulatedScene
 
 _log = logging.getLogger(__name__)
-
-#: Takes a description and a total, and yields `advance(steps)`.
-Progress = Callable[[str, float | None], AbstractContextManager[Callable[..., None]]]
 
 _CMU_MOTION = "cmu_mocap/joints15.npz"  # under AVP_DATA
 #: All in the package that a simulated scene's detections depend on.
@@ -55,8 +53,6 @@ def simulated_scenes(
     progress: Progress,
 ) -> SceneSet:
     """Prepared at first use, and then kept in the user's cache."""
-    from avp.training.prepare.run import PrepareSettings, prepare_simulated
-
     rig = read_rig(calibration) if calibration else None
     clips, moves = _motion(motion, chosen_clips)
     scenes = [SimulatedScene("test", number, clips or None, rig or "builtin") for number in range(count)]

@@ -1,11 +1,8 @@
 """One method with one number of views, measured on every scene with every seed, on all cores."""
 
-import os
-import signal
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import dataclass
-from multiprocessing import get_context
 
 import numpy as np
 
@@ -13,6 +10,7 @@ from avp.fusion.papers.methods import fusion_by_name
 from avp.geometry.skeleton import Skeletons, pelvis
 from avp.pipeline.measures import paired
 from avp.pipeline.papers_error import papers_error
+from avp.processes import core_count, process_pool
 from avp.recordings.prepared.piece import PreparedFrame
 from avp.recordings.prepared.scene import Scene
 from avp.training.evaluation.episodes import run_episode
@@ -57,11 +55,7 @@ def run_trials(
     fusions = dict.fromkeys(method.fusion for method, _ in trials)
     batches = [[trial for trial in trials if trial[0].fusion == fusion] for fusion in fusions]
     found: dict[tuple[Trial, int], Measures] = {}
-    # Ctrl-C is for this process alone, which then drops the work that has not begun.
-    pool = ProcessPoolExecutor(
-        len(os.sched_getaffinity(0)), get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
-    try:
+    with process_pool(min(core_count(), len(batches) * len(scenes))) as pool:
         tasks = {
             pool.submit(_run_batch, batch, scene, number, policies, seeds): (batch, number)
             for batch in batches
@@ -71,8 +65,6 @@ def run_trials(
             batch, number = tasks[task]
             found |= {(trial, number): each for trial, each in zip(batch, task.result(), strict=True)}
             advance(len(batch))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return {trial: _stacked([found[trial, number] for number in range(len(scenes))]) for trial in trials}
 
 
