@@ -96,6 +96,7 @@ def test_panoptic_as_downloaded(tmp_path, here, caplog):
     assert "in about" in stages[-1] and "hd_00_02.mp4" in caplog.text and "hd_00_09.mp4" in caplog.text
     scene = Scene.read(done.scenes[0])
     assert (scene.description.split, scene.description.model) == ("val", "markers.onnx")
+    assert not scene.description.simulated
     frames = scene.frames()
     assert [round(frame.stamp * PANOPTIC_FPS) for frame in frames] == [0, 15, 30]
     assert [len(frame.views) for frame in frames] == [2, 2, 1] and frames[0].labels is None
@@ -115,7 +116,7 @@ def test_bags_and_rooms_through_the_command(tmp_path, here):
                 bag.place(RIG[number // 4], number / 10)
                 bag.poses(number / 10, RIG[0], PERSON[None])
                 bag.truth(number / 10, PERSON[None])
-    inputs = [tmp_path / "monday/bag", tmp_path / "tuesday/bag", write_habitat(tmp_path / "flat")]
+    inputs = [tmp_path / "monday", tmp_path / "tuesday/bag", write_habitat(tmp_path / "flat")]
     command = ["prepare", *map(str, inputs), "-o", str(tmp_path / "out"), "--json"]
     first = json.loads(CliRunner().invoke(app, [*command, "--split", "test"]).stdout)
     assert (first["scenes"], first["rooms"], first["new_frames"]) == (
@@ -127,6 +128,7 @@ def test_bags_and_rooms_through_the_command(tmp_path, here):
     assert [room.name for room in read_rooms([tmp_path / "out"])] == ["flat"]
     scene = read_scenes([tmp_path / "out"])[0]
     assert (scene.description.split, scene.description.model) == ("test", None)
+    assert scene.description.simulated
     assert scene.frames()[0].cameras[0].position_sigma > 0 and len(scene.frames()[0].labels) == 1
     next((tmp_path / "flat/depth").iterdir()).touch()
     assert "was prepared from something else" in CliRunner().invoke(app, command).stderr
@@ -161,6 +163,7 @@ def test_other_work_is_never_mixed_in_or_overwritten(take, tmp_path, here):
     namesake = write_take(tmp_path / "other/take 1", 44)
     for inputs, options, cause in (
         ([take], {"fps": 1}, "--fps"),
+        ([take], {"input_fps": 25}, "--input-fps"),
         ([take], {"cameras": ["00_00"]}, "cameras"),
         ([namesake], {}, "the input's files"),
     ):

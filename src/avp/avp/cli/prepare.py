@@ -31,6 +31,9 @@ def prepare(
         ),
     ] = None,
     fps: Annotated[float | None, Option(metavar="F", help="Frames to take a second.  [default: 2]")] = None,
+    input_fps: Annotated[
+        float | None, Option(metavar="F", help="INPUT's own frames a second, where it has no stamps.")
+    ] = None,
     calibration: Annotated[
         Path | None,
         Option(metavar="FILE", help="Anipose or Pose2Sim .toml, or Panoptic .json, where INPUT holds none."),
@@ -81,19 +84,21 @@ def prepare(
         _refuse({"--scenes": scenes, "--motion": motion, "--rig": rig}, "without")
     else:
         for_recordings = {"--fps": fps, "--calibration": calibration, "--cameras": cameras, "--split": split}
-        _refuse({"INPUT": inputs or None, **for_recordings}, "with")
+        _refuse({"INPUT": inputs or None, "--input-fps": input_fps, **for_recordings}, "with")
 
+    from avp.training.inputs import recordings_in
     from avp.training.prepare import run
 
     settings = run.PrepareSettings(model, device, scheduler)
     try:
         if simulated is None:
             done = run.prepare_recordings(
-                inputs or [],
+                [each for path in inputs or [] for each in recordings_in(path) or [path]],
                 output,
                 settings,
                 progress,
                 fps=run.FPS if fps is None else fps,
+                input_fps=input_fps,
                 calibration=calibration,
                 cameras=None if cameras is None else [*filter(None, map(str.strip, cameras.split(",")))],
                 split=None if split is None else _split(split),

@@ -89,7 +89,7 @@ def open_bag(path: Path, chosen: Sequence[str] | None, every: int) -> Recording:
     if lacks:
         _log.warning("Going on with the other cameras of %s: %s.", path, "; ".join(lacks))
     recording = from_streams(streams, every, bool(images), [path])
-    return replace(recording, labels=partial(_labels, path, files)) if labelled else recording
+    return replace(recording, labels=partial(_labels, path, files), simulated=True) if labelled else recording
 
 
 def _cameras_with(bag: BagReader, kinds: dict[str, str]) -> list[_Camera]:

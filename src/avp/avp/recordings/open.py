@@ -29,15 +29,17 @@ def open_recording(
     cameras: Sequence[str] | None = None,
     every: int = 1,
     fps: float | None = None,
+    fps_option: str = "--fps",
 ) -> Recording:
     """A Panoptic sequence, a bag, or a folder with a video, image folder or OpenPose folder for each camera.
 
-    `cameras` keeps only those named, `every` only each Nth instant. `fps` stamps frames that have no stamps.
+    `cameras` keeps only those named, `every` only each Nth instant. `fps` stamps frames that have no stamps;
+    messages call it `fps_option`.
     """
     if every < 1:
         raise InputError(f"--every must be at least 1, not {every}.")
     if fps is not None and not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
-        raise InputError(f"--fps must be from {_FPS_RANGE[0]:g} to {_FPS_RANGE[1]:g}, not {fps:g}.")
+        raise InputError(f"{fps_option} must be from {_FPS_RANGE[0]:g} to {_FPS_RANGE[1]:g}, not {fps:g}.")
     path = Path(path).expanduser()
     if is_bag(path):
         if calibration or fps:
@@ -59,9 +61,11 @@ def open_recording(
     counted = [source for source in rig if layout.panoptic or source in folders or lacks_stamps(source)]
     rate = fps or (PANOPTIC_FPS if layout.panoptic else ASSUMED_FPS)
     if counted and not fps and not layout.panoptic:
-        _log.warning("The frames have no stamps: assuming %g a second. Give the true rate with --fps.", rate)
+        _log.warning(
+            "The frames have no stamps: assuming %g a second. Give the true rate with %s.", rate, fps_option
+        )
     if fps and not counted:
-        _log.warning("--fps has no effect: the videos carry their own stamps.")
+        _log.warning("%s has no effect: the videos carry their own stamps.", fps_option)
 
     def footage(source: Path) -> Stream:
         if source in folders:
@@ -75,5 +79,6 @@ def open_recording(
         streams = keypoint_streams({camera: folders[source] for source, camera in rig.items()}, rate)
     recording = from_streams(streams, every, layout.has_images, [calibration, *layout.sources])
     if layout.panoptic:
-        return replace(recording, labels=partial(open_labels, session_folder(path), rate))
+        labels = partial(open_labels, session_folder(path), rate)
+        return replace(recording, labels=labels, simulated=b'"avp_simulated"' in calibration.read_bytes())
     return recording

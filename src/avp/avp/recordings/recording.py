@@ -51,6 +51,7 @@ class Recording:
     inputs: Sequence[Path] = ()  # the files and folders that it reads
     streams: Sequence[Stream] = ()  # for reading only some frames
     labels: Callable[[], Labels | None] = lambda: None  # opens the truth, for training and scoring alone
+    simulated: bool = False  # by avp's simulator
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,15 @@ from avp.recordings.prepared.piece import PreparedFrame
 from avp.recordings.prepared.scene import FRAMES_A_PIECE
 from avp.recordings.recording import Excerpt, Recording, Split
 from avp.recordings.sampling import sample
-from avp.training.prepare.plan import Job, Networks, PiecePlan, ScenePlan, digest_cameras, digest_files
+from avp.training.prepare.plan import (
+    Job,
+    Networks,
+    PiecePlan,
+    ScenePlan,
+    digest,
+    digest_cameras,
+    digest_files,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -69,6 +77,7 @@ def plan_recording(
         model=used.name if used else None,
         fps=min(fps, recording.fps),
         frames=len(stamps),
+        simulated=recording.simulated,
         split=split,
         pieces=-(-len(stamps) // FRAMES_A_PIECE),
         origin={
@@ -76,6 +85,7 @@ def plan_recording(
             "labels": digest_files(labels.files) if labels else "none",
             "cameras": digest_cameras(stream.camera for stream in streams),
             "--fps": repr(float(fps)),
+            "--input-fps": digest(round(stream.fps, 3) for stream in streams),
             "--model": used.identity() if used else "none",
         },
     )

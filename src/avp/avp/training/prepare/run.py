@@ -72,6 +72,7 @@ def prepare_recordings(
     progress: Progress = quietly,
     *,
     fps: float = FPS,
+    input_fps: float | None = None,
     calibration: Path | None = None,
     cameras: Sequence[str] | None = None,
     split: Split | None = None,
@@ -85,11 +86,13 @@ def prepare_recordings(
     with progress("Opening the inputs", len(named)) as advance:
         for name, path in named.items():
             if store / name not in rooms:
-                recording = open_recording(path, calibration, cameras)
+                recording = open_recording(
+                    path, calibration, cameras, fps=input_fps, fps_option="--input-fps"
+                )
                 its_split = split or split_of(session_folder(path).name)
                 plans.append(plan_recording(recording, name, networks, fps, its_split))
             advance(1)
-    return _prepare(plans, rooms, store, settings.scheduler, progress)
+    return _prepare(plans, rooms, store, settings.scheduler, progress, "views")
 
 
 def prepare_simulated(
@@ -104,7 +107,12 @@ def prepare_simulated(
     if len({scene.name for scene in scenes}) < len(scenes):
         raise InputError("Two simulated scenes have one name. Prepare each rig into a folder of its own.")
     return _prepare(
-        [plan_simulated(scene, networks) for scene in scenes], {}, store, settings.scheduler, progress
+        [plan_simulated(scene, networks) for scene in scenes],
+        {},
+        store,
+        settings.scheduler,
+        progress,
+        "frames",
     )
 
 
@@ -114,6 +122,7 @@ def _prepare(
     store: Path,
     scheduler: str | None,
     progress: Progress,
+    unit: str,
 ) -> Prepared:
     with ExitStack() as stack:
         with progress(f"Looking for earlier work in {store}", len(plans)) as advance:
@@ -137,7 +146,6 @@ def _prepare(
         for writer in writers:
             writer.begin()
         before = sum(writer.frames for writer in writers)
-        unit = "frames" if any(plan.description.simulated for plan in plans) else "views"
         foretold = fill(gaps, workers, progress, unit) if workers else 0.0
     frames = sum(writer.frames for writer in writers)
     return Prepared([writer.folder for writer in writers], list(rooms), frames, frames - before, foretold)

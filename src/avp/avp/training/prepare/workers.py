@@ -1,22 +1,15 @@
 """Where jobs run: in a process for each core, or on a Dask cluster."""
 
-import multiprocessing
-import os
 import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from typing import Any
 
-import cv2
-from threadpoolctl import threadpool_limits
-
 from avp.errors import InputError
+from avp.processes import core_count, process_pool
 from avp.training.prepare.plan import Job
 
 _CONNECT_TIMEOUT = 10  # s
@@ -29,11 +22,16 @@ class Workers:
 
     def submit(self, job: Job) -> Future[tuple[Any, float]]:
         """The job's result, and the seconds that it took."""
-        return self.executor.submit(_timed, job)
+        # A process that starts now inherits the mask, so Ctrl-C during its imports prints no traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return self.executor.submit(_timed, job)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def open_workers(scheduler: str | None, jobs: int) -> AbstractContextManager[Workers]:
-    return _cluster(scheduler) if scheduler else _processes(min(len(os.sched_getaffinity(0)), jobs))
+    return _cluster(scheduler) if scheduler else _processes(min(core_count(), jobs))
 
 
 def _timed(job: Job) -> tuple[Any, float]:
@@ -44,30 +42,8 @@ def _timed(job: Job) -> tuple[Any, float]:
 
 @contextmanager
 def _processes(count: int) -> Iterator[Workers]:
-    context = multiprocessing.get_context("spawn")  # neither OpenGL nor CUDA survives a fork
-    lifeline, held = context.Pipe(duplex=False)
-    with lifeline, held, ProcessPoolExecutor(count, context, _start_worker, (lifeline,)) as pool:
-        try:
-            yield Workers(pool, count)
-        except BrokenProcessPool as error:
-            raise InputError("A worker died, perhaps for lack of memory. Run this again to go on.") from error
-        except BaseException:
-            held.close()  # do not wait for the jobs under way
-            raise
-
-
-def _start_worker(lifeline: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
-    threading.Thread(target=_end_with, args=(lifeline.recv_bytes,), daemon=True).start()
-
-
-def _end_with(wait: Callable[[], object]) -> None:
-    """The pipe closes when the parent gives up, or is killed."""
-    with suppress(EOFError):
-        wait()
-    os._exit(1)
+    with process_pool(count) as pool:
+        yield Workers(pool, count)
 
 
 @contextmanager
