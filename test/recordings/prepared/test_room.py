@@ -69,5 +69,5 @@ def test_a_changed_file_is_refused(tmp_path, change, message):
 def test_a_cut_file_is_refused(tmp_path):
     room_with().write(tmp_path)
     (tmp_path / ROOM_FILE).write_bytes((tmp_path / ROOM_FILE).read_bytes()[:300])
-    with pytest.raises(InputError, match="prepare it again"):
+    with pytest.raises(InputError, match="avp prepare"):
         Room.read(tmp_path)

@@ -6,6 +6,7 @@ import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 
 import cv2
 import numpy as np
@@ -132,12 +133,13 @@ def _read_depth(path: Path) -> np.ndarray:
 
 
 def _read_array(path: Path) -> np.ndarray:
+    array: np.ndarray | None
     try:
         if path.suffix.lower() == ".npy":
             array = np.lib.format.open_memmap(path, mode="r")
         else:
             array = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    except (ValueError, OSError, cv2.error):
+    except (ValueError, OSError, TokenError, cv2.error):
         array = None
     if array is None:
         raise InputError(

@@ -26,7 +26,7 @@ from avp.recordings.prepared.room import (
 )
 
 SECONDS_A_FRAME = 0.02  # about, at 512x512 on one core
-_WIDEST_WALK = 50.0  # m; with `_REACH` on both sides it fills the largest grid
+_WIDEST_WALK = 50.0  # m; its grid then takes 100 MB
 
 _REACH = 6.0  # m from a camera; farther pixels are wider than a cell
 _SURFACE_PIXELS = 256  # across an image, at least, that mark surfaces: a cell apart at `_REACH`
@@ -93,9 +93,10 @@ def _check_extent(recording: HabitatRecording, eyes: np.ndarray) -> None:
             "Check that its positions are in metres, or split it."
         )
     if rise > _STOREY:
+        bottom, top = (recording.depth_files[int(pick(eyes[:, 2]))] for pick in (np.argmin, np.argmax))
         raise InputError(
-            f"{recording.folder} spans floors: frame {recording.depth_files[eyes[:, 2].argmax()].stem} "
-            f"is {rise:.1f} m above frame {recording.depth_files[eyes[:, 2].argmin()].stem}. "
+            f"{recording.folder} spans floors: frame {top.stem} "
+            f"is {rise:.1f} m above frame {bottom.stem}. "
             "Check that y is up, or split it into a recording for each floor."
         )
 
@@ -120,8 +121,8 @@ def _check_agreement(recording: HabitatRecording, sampled: np.ndarray, points: l
         shown = camera.intrinsics.contains(pixels)
         columns, rows = np.minimum(pixels[shown] + 0.5, np.array(depth.shape[::-1]) - 1).astype(int).T
         beyond = depth[rows, columns] - others[shown, 2]
-        compared += np.count_nonzero(beyond > -_SEEN_THROUGH)  # the rest are hidden
-        contradicted += np.count_nonzero(beyond > _SEEN_THROUGH)
+        compared += int((beyond > -_SEEN_THROUGH).sum())  # the rest are hidden
+        contradicted += int((beyond > _SEEN_THROUGH).sum())
     if contradicted > _MOST_CONTRADICTED * compared:
         raise InputError(
             f"The frames of {recording.folder} disagree on {contradicted / compared:.0%} of what they share. "

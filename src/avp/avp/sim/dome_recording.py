@@ -15,8 +15,7 @@ import numpy as np
 from avp.errors import InputError
 from avp.files import atomic_folder
 from avp.geometry.camera import Camera
-from avp.recordings.open import PANOPTIC_FPS
-from avp.recordings.panoptic import write_calibration, write_labels
+from avp.recordings.panoptic import PANOPTIC_FPS, write_calibration, write_labels
 from avp.recordings.video_writer import video_writer
 from avp.sim.dome_scene import DomeScene
 

@@ -11,7 +11,7 @@ import numpy as np
 from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
-from avp.recordings.open import PANOPTIC_FPS
+from avp.recordings.panoptic import PANOPTIC_FPS
 from avp.sim.captured import Clip
 from avp.sim.crowd import Crowd
 from avp.sim.dome import REACH, Dome, moved

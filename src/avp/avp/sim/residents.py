@@ -38,7 +38,8 @@ def _homes(room: Room, people: int, random: np.random.Generator) -> tuple[np.nda
         raise InputError(f"The room {room.name} has no free floor that is wide enough for a person.")
     stages = []
     for _ in range(_STAGES_TRIED):
-        middle, homes = random.choice(places), []
+        middle = random.choice(places)
+        homes: list[np.ndarray] = []
         left = places[np.linalg.norm(places - middle, axis=-1) < _STAGE_RADIUS]
         while len(left) and len(homes) < people:
             homes.append(random.choice(left))

@@ -57,7 +57,7 @@ def _cameras(room: Room, joints: np.ndarray, random: np.random.Generator) -> lis
     offsets = ranges[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
     heights = random.uniform(*_HEIGHTS, _PLACES_DRAWN)
     places = np.dstack([necks[..., :2] + offsets[:, None], np.repeat(heights[:, None], people, axis=1)])
-    free = room.is_free(places[..., None, :] + _AROUND).all(axis=-1)
+    free = room.is_free(places[..., None, :] + _AROUND).min(axis=-1)
 
     cameras: list[Camera] = []
     for draw in range(_PLACES_DRAWN):

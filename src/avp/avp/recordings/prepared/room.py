@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tokenize import TokenError
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
@@ -22,10 +23,22 @@ FORMAT_VERSION = 1
 UNSEEN, FREE, OCCUPIED = range(3)
 CELL = 0.05  # m
 LAYERS = 64  # 3.2 m; nothing higher stands between a person and an indoor camera
-LONGEST_SIDE = 1280  # cells
 SHOE_HEIGHT = 0.1  # m; what is lower is floor: rugs, thresholds, and the error of depth
 PERSON_RADIUS = 0.35  # m that someone needs around them to walk and turn
 _HEADROOM = 2.0  # m
+_LARGEST = 128 * 2**20  # bytes: about 70 m square
+_UNREADABLE = (
+    OSError,
+    ValueError,
+    KeyError,
+    AttributeError,
+    EOFError,
+    MemoryError,
+    RuntimeError,
+    TokenError,
+    BadZipFile,
+    zlib.error,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,27 +70,18 @@ class Room:
     def read(cls, folder: Path) -> Room:
         path = folder / ROOM_FILE
         try:
-            with np.lib.npyio.NpzFile(path) as stored:
-                if sum(entry.file_size for entry in stored.zip.infolist()) > LONGEST_SIDE**2 * (LAYERS + 2):
-                    raise InputError(f"It is larger than any room, {LONGEST_SIDE * CELL:g} m square.")
-                if (version := stored["format_version"].item()) != FORMAT_VERSION:
-                    raise InputError(f"It has format version {version}, and this avp reads {FORMAT_VERSION}.")
-                arrays = (stored[key] for key in ("cells", "ground", "corner", "T_room_recording"))
-                return cls(str(stored["name"]), *arrays)
+            with path.open("rb") as file:
+                if sum(entry.file_size for entry in ZipFile(file).infolist()) > _LARGEST:
+                    raise InputError(f"It unpacks to over {_LARGEST // 2**20} MB, which no room does.")
+                stored = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            if (version := stored["format_version"].item()) != FORMAT_VERSION:
+                raise InputError(f"It has format version {version}, and this avp reads {FORMAT_VERSION}.")
+            arrays = (stored[key] for key in ("cells", "ground", "corner", "T_room_recording"))
+            return cls(str(stored["name"]), *arrays)
         except InputError as error:
             raise InputError(f"Cannot use the room {path}. {error}") from error
-        except (
-            OSError,
-            ValueError,
-            KeyError,
-            EOFError,
-            MemoryError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as error:
-            raise InputError(
-                f"Cannot read the room {path} ({error}). Delete it and prepare it again."
-            ) from error
+        except _UNREADABLE as error:
+            raise InputError(f"Cannot read {path} ({error}). Run the same `avp prepare` again.") from error
 
     def write(self, folder: Path) -> None:
         with atomic_path(folder / ROOM_FILE) as partial:
@@ -132,7 +136,7 @@ def read_rooms(paths: Sequence[Path]) -> list[Room]:
 def _look_up(grid: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The grid's value at each place, given in cells; 0 outside it."""
     inside = ((places >= 0) & (places < grid.shape)).all(axis=-1)
-    indices = np.where(inside[..., None], places, 0).astype(int)
+    indices = np.where(np.expand_dims(inside, -1), places, 0).astype(int)
     return grid[tuple(np.moveaxis(indices, -1, 0))] * inside
 
 
