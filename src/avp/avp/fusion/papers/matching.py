@@ -14,8 +14,9 @@ from avp.geometry.skeleton import JOINT_COUNT, LIMB_JOINTS
 from avp.geometry.small_algebra import add, dot, length, matrix_at, row_of, subtract, trace
 
 #: C, for the squared distance between colour histograms. The papers' 0.5 belongs to their own features.
-#: At 0.1 one person seen from two sides fails it; from 0.2, different people in dark clothes pass.
-COST_THRESHOLD = 0.15
+#: At 0.15 one person seen from two sides often fails it, which adds a tenth to the error in a simulated
+#: dome. From 0.2, different people in dark clothes pass, but on real recordings that costs about as much.
+COST_THRESHOLD = 0.25
 _LEAST_SHOWN = 0.01  # of a body, added as wholly unlike: those with no part in common do not match
 _MOST_GAP = 0.15  # m between two views' rays to one joint
 _MOST_OFFSET = 0.25  # m between a ray and the joint's last estimate...
