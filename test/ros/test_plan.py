@@ -128,6 +128,7 @@ def test_a_real_drone_has_no_simulator_and_one_fence():
         ({**LIVE, "policy": "random"}, "only with views:="),
         ({**LIVE, "views": "0"}, "a number from 1 up, auto or all"),
         ({**LIVE, "views": "auto", "policy": "orbit"}, "Unknown policy 'orbit'"),
+        ({"policy": "actor", "model": "lite"}, "features of the keypoint network 'full', not of 'lite'"),
         ({"policy": "broken.mp4"}, "broken.mp4 is not an ONNX file"),
         ({"graph": "train", "data": "."}, "needs method and output"),
         ({"graph": "train", "method": "scot", "data": ".", "output": "out"}, "Did you mean 'scout'"),

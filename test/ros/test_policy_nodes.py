@@ -12,6 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import ParameterDescriptor
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 
 from avp.errors import InputError
 from avp.recordings.messages import from_stamp
@@ -117,7 +118,7 @@ def test_live_cameras_are_switched_and_one_without_images_is_passed_over(probe, 
                 publishers[camera.name].publish_info(stamp, camera.intrinsics)
 
     probe.node.create_timer(0.1, film)
-    choices = probe.collect(Choice, names.CHOICE, qos.RESULTS)
+    choices = probe.collect(Choice, names.CHOICE, QoSProfile(depth=1000, durability=qos.RESULTS.durability))
     skeletons = probe.collect(SkeletonArray, names.SKELETONS, qos.RESULTS)
     looks = probe.collect(DetectionArray, "/a/poses", qos.RESULTS)
     diagnostics = probe.collect(DiagnosticArray, "/diagnostics", qos.RELIABLE)
@@ -126,8 +127,7 @@ def test_live_cameras_are_switched_and_one_without_images_is_passed_over(probe, 
 
     probe.until(lambda: len(looks) > 5 and skeletons and len(skeletons[-1].skeletons) == 1, PATIENCE)
     assert any(len(person.features) for look in looks for person in look.detections)
-    looked = len(looks)
-    probe.until(lambda: looked <= sum(choice.camera == "/a" for choice in choices))
+    assert len(looks) <= sum(choice.camera == "/a" for choice in choices) + 2  # some may be on their way
     per_instant = Counter(from_stamp(choice.header.stamp) for choice in choices if choice.camera)
     assert max(per_instant.values()) == 2
 

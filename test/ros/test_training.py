@@ -126,9 +126,7 @@ def test_a_goal_reports_progress_keeps_others_out_and_resumes_after_a_cancel(
     assert "Traceback" not in launcher.output()
 
 
-def test_a_bad_or_killed_goal_ends_with_the_reason_and_the_node_goes_on(
-    send, start_node, scene, tmp_path, probe
-):
+def test_a_bad_killed_or_stuck_goal_ends_with_the_reason(send, start_node, scene, tmp_path, probe):
     node = start_node("trainer")
     good = {"method": "actor", "data": [scene], "output": str(tmp_path / "out")}
     for fault, cause in (
@@ -147,6 +145,14 @@ def test_a_bad_or_killed_goal_ends_with_the_reason_and_the_node_goes_on(
     child.kill()
     assert "signal 9" in goal.result(GoalStatus.STATUS_ABORTED).message
     assert node.poll() is None
+
+    goal = send(**good, steps=ENDLESS)
+    (child,) = probe.until(psutil.Process(node.pid).children)
+    child.suspend()  # as if starved
+    node.terminate()
+    assert "by force" in goal.result(GoalStatus.STATUS_ABORTED).message
+    assert node.wait(PATIENCE) == 0
+    child.wait(PATIENCE)
 
 
 def test_a_goal_in_the_launch_arguments_ends_the_launch_with_its_status(start_process, scene, tmp_path):

@@ -13,13 +13,15 @@ from avp.geometry.transforms import look_at, wrap_angle
 from avp.perception.detections import Detections
 from avp.viewpoint.flight import FlightLimits, bearing, heading
 from avp.viewpoint.flight_dome import DomeFlight
-from avp.viewpoint.policies import FLIGHT_POLICIES, flight_policy
+from avp.viewpoint.policies import FLIGHT_POLICIES, flight_policy, rig_policy
+from avp.viewpoint.policy_file import shipped_policies
+from avp.viewpoint.rehearsal import rehearse
 from avp.viewpoint.rig import MaxAzimCamera
 from support.tracking import standing
 
 LIMITS = FlightLimits(Fence(np.array([-4, -4, 0.5]), np.array([4, 4, 2.5])))
 LENS = Intrinsics.from_field_of_view(640, 480, 1.4)
-NAMES = [*FLIGHT_POLICIES, "dome"]
+NAMES = [*FLIGHT_POLICIES, "dome", "actor"]
 START = np.array([-3.0, 0.0, 1.5])
 places = st.tuples(st.floats(-5, 5), st.floats(-5, 5))
 
@@ -105,6 +107,12 @@ def test_a_rig_policy_is_offered_safe_views_and_is_shown_those_that_it_chose():
             assert view.camera.name == situation.cameras[index].name
             flown, chosen = bearing(np.array([view.camera.position, positions[index]]) - (*place, 0))
             assert abs(wrap_angle(flown - chosen)) < 0.3
+
+
+@pytest.mark.parametrize("name", shipped_policies())
+def test_a_shipped_policy_passes_its_rehearsal_and_keeps_the_drone_moving(name):
+    rehearse(rig_policy(name))
+    assert degrees_flown(fly(flight_policy(name, LIMITS), [(0, 0)], seconds=30)) > 90
 
 
 def test_with_no_safe_station_a_rig_policy_is_not_asked():

@@ -7,6 +7,7 @@ cancels the run, so it also stops at a checkpoint when the node is killed.
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import threading
@@ -35,7 +36,7 @@ class Outcome:
 class TrainingProcess:
     def __init__(self, job: Job, nice: int) -> None:
         self.progress: Progress | None = None
-        self.outcome: Outcome | None = None  # set once the process has gone
+        self.outcome: Outcome | None = None  # set once the run is over
         self._child = subprocess.Popen(
             ["nice", "-n", str(nice), *_FIRST_TO_GO, sys.executable, "-m", __name__],
             stdin=subprocess.PIPE,
@@ -55,6 +56,14 @@ class TrainingProcess:
     def cancel(self) -> None:
         self._input.close()
 
+    def kill(self) -> None:
+        """For a run that does not get to its next checkpoint in time. The outcome does not wait for it."""
+        with suppress(ProcessLookupError):
+            os.killpg(self._child.pid, signal.SIGKILL)
+        self.outcome = Outcome(
+            "cancelled", "Stopped by force. The same goal resumes from the last checkpoint."
+        )
+
     def _listen(self) -> None:
         outcome = None
         with self._child as child:
@@ -65,7 +74,7 @@ class TrainingProcess:
                     outcome = Outcome(**fields)
         cause = f"status {child.returncode}" if child.returncode >= 0 else f"signal {-child.returncode}"
         failure = f"Training ended with {cause}: see the node's output. The same goal resumes it."
-        self.outcome = outcome or Outcome("failed", failure)
+        self.outcome = self.outcome or outcome or Outcome("failed", failure)
 
 
 def main() -> None:

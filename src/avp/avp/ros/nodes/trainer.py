@@ -1,6 +1,7 @@
 """Trains viewpoint policies, one goal at a time. It never changes the policy of another node."""
 
 import math
+import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,12 +18,14 @@ from avp.ros import domain, names
 from avp.ros.diagnostics import Diagnostics, Status
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
+from avp.ros.stop_order import STOP_TIMEOUT
 from avp.ros.training_process import Outcome, TrainingProcess
 from avp.training.job import Job, Progress
 from avp.training.methods import method_by_name
 
 _TICK = 0.25  # s between feedback messages, at least
 _LOG_PERIOD = 5.0  # s between lines of progress
+_GRACE = STOP_TIMEOUT - 10  # s for a last checkpoint, which a starved run may not reach
 _EXIT_STATUS = {"trained": 0, "cancelled": 0, "refused": 2, "failed": 1}
 
 
@@ -93,6 +96,7 @@ class TrainerNode(AvpNode):
         self._settings = declare(self, Settings)
         self._run: _Run | None = None
         self._stopping, self._last_result, self._last_status = False, "", 0
+        self._kill_at = math.inf
         self._server = ActionServer(
             self,
             TrainPolicy,
@@ -110,7 +114,7 @@ class TrainerNode(AvpNode):
             self.get_logger().info(f"Waiting for goals on {names.TRAIN_POLICY}.")
 
     def on_stop(self) -> None:
-        self._stopping = True
+        self._stopping, self._kill_at = True, time.monotonic() + _GRACE
 
     def _start(self, handle: ServerGoalHandle) -> None:
         """Every goal is accepted, because a rejection cannot carry a reason. A bad one is aborted."""
@@ -150,6 +154,8 @@ class TrainerNode(AvpNode):
         if outcome:
             self._run = None
             run.ended.set_result(outcome)
+        elif time.monotonic() > self._kill_at:
+            run.process.kill()
         elif self._stopping or run.handle.is_cancel_requested:
             run.process.cancel()
 
