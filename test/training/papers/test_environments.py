@@ -12,6 +12,7 @@ from avp.training.papers.actor_env import ActorEnv
 from avp.training.papers.pose_drl_env import PoseDrlEnv
 from avp.training.papers.tables import Tables
 from avp.viewpoint.papers.actor import Actor
+from avp.viewpoint.papers.glimpse import JOINT_BITS
 from avp.viewpoint.papers.pose_drl import PoseDrl
 from avp.viewpoint.papers.settings import ActorSettings, PoseDrlSettings
 from avp.viewpoint.rig import Situation
@@ -99,14 +100,13 @@ def test_the_environments_median_is_the_real_fusions():
 
 
 def test_actors_rewards_are_equation_4_4(tables):
-    detected = np.ones_like(tables.detected)
-    detected[:, :3] = False
+    detected = np.full_like(tables.detected, JOINT_BITS[3:].sum())
     env = ActorEnv(replace(tables, detected=detected), ActorSettings(revisit_penalty=2.5), 1)
     env.reset(seed=0)
     rewards = [env.step([turn])[1][0] for turn in [TURN, *[(0, 0)] * 8]]
     np.testing.assert_allclose(rewards, [-0.2 / 2, *[-0.2 / 2 - 2.5] * 7, 9 / 12])
 
-    env = ActorEnv(replace(tables, detected=detected | True, sightings=tables.sightings * 0), env.settings, 1)
+    env = ActorEnv(replace(tables, detected=detected | 0b111), env.settings, 1)
     env.reset(seed=0)
     _, (reward,), (over,), _, _ = env.step([TURN])
     assert reward == 1 and over
@@ -125,6 +125,26 @@ def test_pose_drls_rewards_are_equations_5_7_and_5_8(tables, target, tau, look_a
     ahead = np.mean([1 - np.minimum(second, third) / first, 1 - third / second], axis=1) * look_ahead
     np.testing.assert_allclose(env.rewards[:3, 0].T, [[0, -2.5, gain], [*(ahead - tau), gain]])
     assert not env.rewards[3:].any() and env.taken.sum() == 3
+
+
+@pytest.mark.parametrize("target", ["one", "all"])
+def test_pose_drls_gains_foretell_its_reward(tables, target):
+    env, agents = PoseDrlEnv(tables, PoseDrlSettings(target=target), 16), np.arange(16)
+    for instant in range(2):
+        env.reset(seed=None if instant else 0)
+        foretold = 0
+        while not env.over.all():
+            gains = env.gains(agents)
+            env.step([[*TURN, 0]] * 16)
+            foretold += gains[agents, env.here]
+        np.testing.assert_allclose(foretold, env.rewards[..., 0].sum(axis=0), atol=1e-5)
+
+
+def test_actor_gains_more_from_a_view_that_crosses_its_own(tables):
+    env = ActorEnv(replace(tables, detected=tables.detected | JOINT_BITS.sum()), ActorSettings(), 1)
+    env.reset(seed=0)
+    gains = np.roll(env.gains(np.array([0]))[0], -env.here[0])
+    assert gains[[0, 3, 9]] == pytest.approx([0.15, 0.6, 0.6])
 
 
 def test_without_labels_the_consensus_stands_in_and_labels_are_not_read(scene, tables):

@@ -8,9 +8,10 @@ torch = pytest.importorskip("torch")
 from avp.perception.detections import Detections  # noqa: E402
 from avp.recordings.prepared.scene import Scene  # noqa: E402
 from avp.training.export import Exporter, weights_of  # noqa: E402
-from avp.training.papers import reinforce, von_mises  # noqa: E402
+from avp.training.papers import reinforce  # noqa: E402
 from avp.training.papers.actor import ActorTrainer  # noqa: E402
 from avp.training.papers.pose_drl import PoseDrlTrainer  # noqa: E402
+from avp.training.papers.von_mises import Mixture  # noqa: E402
 from avp.training.trainer import Setup  # noqa: E402
 from avp.viewpoint.papers.sphere import KAPPA  # noqa: E402
 from avp.viewpoint.policies import rig_policy  # noqa: E402
@@ -36,15 +37,17 @@ def built(kind, scene, device="cpu", **settings):
     return kind(Setup([scene], 0, torch.device(device), kind.Settings(**settings)))
 
 
-@pytest.mark.parametrize("mean", [(0.0, 0.0), (3.0, 0.5)])
-def test_the_density_is_that_of_the_samples(mean):
+def test_the_density_is_that_of_the_samples():
     """Only then is the score's expectation zero, at the edge of the elevations too."""
-    precisions, means = np.array([1.0, 10.0]), np.tile(mean, (40_000, 1))
-    turns = von_mises.sample(means, precisions, np.random.default_rng(0))
+    precisions, count = np.array([3.0, 10.0]), 40_000
+    logits = torch.tensor([[0.0, 1.0]] * count, dtype=torch.float64, requires_grad=True)
+    means = torch.tensor([[[0.0, 0.0], [3.0, 0.5]]] * count, dtype=torch.float64, requires_grad=True)
+    mixture = Mixture(logits.log_softmax(dim=1), means)
+    turns = mixture.sample(precisions, np.random.default_rng(0))
     assert np.abs(turns[:, 1]).max() <= KAPPA
-    means = torch.tensor(means, requires_grad=True)
-    von_mises.log_density(torch.tensor(turns), means, precisions).sum().backward()
-    assert means.grad.mean(dim=0).abs().max() < 0.04 < 0.5 < means.grad.std(dim=0).min()
+    mixture.log_density(torch.tensor(turns), precisions).sum().backward()
+    for scores in (logits.grad, means.grad):
+        assert scores.mean(dim=0).abs().max() < 0.04 and scores.std(dim=0).min() > 0.3
 
 
 def test_returns_are_compared_among_the_copies_that_are_still_deciding():

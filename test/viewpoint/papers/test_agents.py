@@ -59,13 +59,14 @@ def test_the_stop_waits_for_two_views_of_everyones_every_joint(frames):
         frame.labels,
         [view for view in frame.views if view.camera.sees(frame.labels.joints).all()],
     )
-    seen = [perfect(views[0], people), perfect(views[1], people, hidden=[9]), perfect(views[2], people)]
+    seen = [perfect(views[0], people), perfect(views[3], people, hidden=[9]), perfect(views[9], people)]
     policy = UntilTriangulated(RandomCamera(0))
 
     def after(count):
         return Situation(people, frame.cameras, range(count), seen[:count], may_stop=True)
 
     assert not triangulated(after(1)).any()
+    assert not triangulated(replace(after(2), seen=[seen[0], seen[0]])).any()  # rays that do not cross
     assert list(np.flatnonzero(~triangulated(after(2)))) == [9 - LIMB_JOINTS.start]
     assert policy.choose(after(2)) is not None
     assert policy.choose(after(3)) is None

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from avp.geometry.skeleton import MIRROR
 from avp.viewpoint.papers.glimpse import FEATURES, NOBODY, detections_of, glimpse, traits
-from avp.viewpoint.papers.settings import ActorSettings
+from avp.viewpoint.papers.settings import ActorSettings, PoseDrlSettings
 from avp.viewpoint.papers.sphere import canvas, move
-from avp.viewpoint.papers.state import COVER, Knowledge, state
+from avp.viewpoint.papers.state import COVER, Knowledge, mirrored, state
 from support.scenes import modelled_scene
 
 seeds, counts = st.integers(0, 10_000), st.integers(2, 40)
@@ -61,7 +61,26 @@ def test_vague_keypoints_and_those_outside_the_image_are_not_detected(frame):
     keypoints, sigma = view.detections.keypoints.copy(), np.ones_like(view.detections.sigma)
     keypoints[0, 5:8], sigma[0, 5] = [[50, 50], [-3, 50], [60, 60]], 500
     seen = glimpse(replace(view, detections=replace(view.detections, keypoints=keypoints, sigma=sigma)))
-    assert list(seen.detected[0, :3]) == [False, False, True]
+    assert seen.detected[0] & 0b111 == 0b100
+
+
+def test_the_mirrored_state_is_the_state_of_the_mirrored_world(frame):
+    random, seen, sides = np.random.default_rng(0), glimpse(frame.views[0]), np.arange(12) ^ 1
+    angles, taken, here = random_rig(0, 9)
+    rows, found = np.array([[0, len(seen.places)]]), traits(frame.views[0])
+    joints, poses = random.random((1, 12)) < 0.5, random.normal(size=(1, 6, 12, 3))
+    known = Knowledge(seen.places, seen.clarity, found, rows, angles, taken, here, joints, here, poses)
+    image = replace(
+        known,
+        places=(seen.places * [-1, 1] + [1, 0]).astype(np.float32),
+        traits=found * np.append(np.ones(FEATURES + 2), -1).astype(np.float32),
+        angles=angles * [-1, 1],
+        triangulated=joints[:, sides],
+        poses=poses[:, :, sides] * [1, -1, 1],
+    )
+    wanted = state(image, PoseDrlSettings())
+    for name, part in mirrored(state(known, PoseDrlSettings())).items():
+        np.testing.assert_allclose(part, wanted[name], atol=1e-5)
 
 
 def test_features_are_painted_where_their_person_is(frame):

@@ -27,6 +27,7 @@ class DomeEnv(VectorEnv, ABC):
 
     metadata = {"autoreset_mode": AutoresetMode.DISABLED}  # noqa: RUF012 - Gymnasium's own attribute
     stops = False
+    tau = 0.0  # what a view costs an agent that stops, in the unit of `gains`
 
     def __init__(self, tables: Tables, settings: AgentSettings, num_envs: int, copies: int = 1) -> None:
         self.tables, self.settings, self.num_envs = tables, settings, num_envs
@@ -53,9 +54,9 @@ class DomeEnv(VectorEnv, ABC):
         self.frames = np.where(goes_on, self.frames + 1, drawn)[leaders]
         cameras = self._camera_counts[self.frames]
         self.here = np.where(goes_on, self.here % cameras, random.integers(cameras))[leaders]
-        self._angles = self.tables.angles[self.frames]
+        self.angles = self.tables.angles[self.frames]
         self._budgets = np.minimum(cameras, self.settings.budget)
-        self.taken = np.zeros(self._angles.shape[:2], bool)
+        self.taken = np.zeros(self.angles.shape[:2], bool)
         self.over = np.zeros(count, bool)
         self._steps = 0
         #: (steps, agents, 1 or 2): the episode's rewards, by the turn or the stop action that earned them.
@@ -70,7 +71,7 @@ class DomeEnv(VectorEnv, ABC):
             stopping = live & (actions[:, 2] > 0.5 if self.stops else False)
             moving = np.flatnonzero(live & ~stopping)
             self.here[moving], revisits = move(
-                self._angles[moving], self.taken[moving], self.here[moving], actions[moving, :2]
+                self.angles[moving], self.taken[moving], self.here[moving], actions[moving, :2]
             )
             self._steps += 1
             self._arrive(moving)
@@ -78,6 +79,10 @@ class DomeEnv(VectorEnv, ABC):
             self._reward(np.flatnonzero(live), moving[revisits])
         rewards = self.rewards.sum(axis=(0, 2)) - before
         return self._state(), rewards, self.over.copy(), np.zeros(self.num_envs, bool), {}
+
+    @abstractmethod
+    def gains(self, agents: np.ndarray) -> np.ndarray:
+        """(agents, C): how far each camera, taken next, would bring them towards the reward. For training."""
 
     def _arrive(self, agents: np.ndarray) -> None:
         self.taken[agents, self.here[agents]] = True
@@ -87,7 +92,7 @@ class DomeEnv(VectorEnv, ABC):
         tables = self.tables
         rows = tables.rows[self.frames, self.here]
         known = Knowledge(
-            tables.places, tables.clarity, tables.traits, rows, self._angles, self.taken, self.here
+            tables.places, tables.clarity, tables.traits, rows, self.angles, self.taken, self.here
         )
         return state(self._completed(known), self.settings)
 

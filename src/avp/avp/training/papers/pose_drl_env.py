@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from avp.compiled import kernel
 from avp.training.papers.dome_env import DomeEnv
+from avp.training.papers.medians import errors_after, errors_of, fuse
 from avp.training.papers.tables import Tables
 from avp.viewpoint.papers.glimpse import JOINTS, NOBODY
 from avp.viewpoint.papers.settings import PoseDrlSettings
 from avp.viewpoint.papers.state import HISTORY, Knowledge
 
 TAU = {"one": 0.07, "all": 0.04}  # the share of the error that a further view must remove (section 5)
-_LEAST_ERROR = 0.005  # m; a consensus can agree exactly with the views it was made from
 
 
 class PoseDrlEnv(DomeEnv):
@@ -24,7 +23,7 @@ class PoseDrlEnv(DomeEnv):
     def __init__(self, tables: Tables, settings: PoseDrlSettings, num_envs: int, copies: int = 1) -> None:
         super().__init__(tables, settings, num_envs, copies)
         self._one_target = settings.target == "one"
-        self._tau = TAU[settings.target] if settings.tau is None else settings.tau
+        self.tau = TAU[settings.target] if settings.tau is None else settings.tau
         targets = 1 if self._one_target else tables.truth.shape[1]
         self._targets = np.zeros((num_envs, targets), int)  # places among the frame's people
         #: (agents, targets, 12, 3): equation 5.10, with the last instant's estimate. NaN if there is none.
@@ -33,6 +32,14 @@ class PoseDrlEnv(DomeEnv):
         # The poses that a median is taken of, in order along the last axis, and how many there are.
         self._sorted = np.zeros((*self.fused.shape, settings.budget + 1), np.float32)
         self._counts = np.zeros((num_envs, targets), int)
+
+    def gains(self, agents: np.ndarray) -> np.ndarray:
+        """The shares of epsilon^1 that would go. Over an episode, they add up to equation 5.7's reward."""
+        rows = self.tables.sightings[self.frames[agents]]
+        rows = np.take_along_axis(rows, self._targets[agents, None], axis=2)
+        after = errors_after(self._sorted, self._counts, self._truth, agents, self.tables.poses, rows)
+        gains = (self.errors[self._steps, agents, None] - after) / self.errors[0, agents, None]
+        return np.nansum(gains, axis=2) / self._present[agents].sum(axis=1, keepdims=True)
 
     def _begin(self, goes_on: np.ndarray) -> None:
         tables, leaders, everyone = self.tables, self._leaders, np.arange(self.num_envs)
@@ -57,12 +64,12 @@ class PoseDrlEnv(DomeEnv):
         previous = self.fused.reshape(-1, JOINTS, 3).copy()
         rows = np.where(earlier == NOBODY, NOBODY, leaders[:, None] * earlier.shape[1] + earlier)
         self.fused[:], self._counts[:] = np.nan, 0
-        _fuse(self._sorted, self._counts, self.fused, everyone, previous, rows)
+        fuse(self._sorted, self._counts, self.fused, everyone, previous, rows)
 
     def _see(self, agents: np.ndarray, rows: np.ndarray) -> None:
         rows = np.take_along_axis(rows, self._targets[agents], axis=1)
-        _fuse(self._sorted, self._counts, self.fused, agents, self.tables.poses, rows)
-        self.errors[self._steps, agents] = _errors(self.fused, self._truth, agents)
+        fuse(self._sorted, self._counts, self.fused, agents, self.tables.poses, rows)
+        self.errors[self._steps, agents] = errors_of(self.fused, self._truth, agents)
 
     def _reward(self, agents: np.ndarray, revisiting: np.ndarray) -> None:
         step, ended = self._steps - 1, agents[self.over[agents]]
@@ -76,7 +83,7 @@ class PoseDrlEnv(DomeEnv):
 
         # Equation 5.8, with c^t = 0: less tau, the gain from each view to the best of those after it.
         went_on = np.arange(len(errors) - 1)[:, None] < last
-        self.rewards[:, ended, 1] -= went_on * self._tau
+        self.rewards[:, ended, 1] -= went_on * self.tau
         if self.settings.look_ahead:
             best_later = np.minimum.accumulate(errors[:0:-1])[::-1]
             ratios = np.divide(best_later, errors[:-1], np.zeros_like(best_later), where=went_on[..., None])
@@ -90,47 +97,3 @@ class PoseDrlEnv(DomeEnv):
         seen[rows == NOBODY] = np.nan
         poses = np.concatenate([seen[:, None], self.fused, self._history], axis=1)
         return replace(known, target=rows, poses=poses)
-
-
-@kernel
-def _fuse(
-    ordered: np.ndarray,
-    counts: np.ndarray,
-    fused: np.ndarray,
-    agents: np.ndarray,
-    poses: np.ndarray,
-    rows: np.ndarray,
-) -> None:
-    """Add `poses[rows]` to the medians of `agents`' targets, by one step of an insertion sort."""
-    for index, agent in enumerate(agents):
-        for target in range(rows.shape[1]):
-            row, count = rows[index, target], counts[agent, target]
-            if row == NOBODY or np.isnan(poses[row, 0, 0]):
-                continue
-            counts[agent, target] += 1
-            for joint in range(JOINTS):
-                for axis in range(3):
-                    values, place = ordered[agent, target, joint, axis], count
-                    while place and values[place - 1] > poses[row, joint, axis]:
-                        values[place] = values[place - 1]
-                        place -= 1
-                    values[place] = poses[row, joint, axis]
-                    fused[agent, target, joint, axis] = (values[count // 2] + values[(count + 1) // 2]) / 2
-
-
-@kernel
-def _errors(fused: np.ndarray, truth: np.ndarray, agents: np.ndarray) -> np.ndarray:
-    """The mean over the labelled joints. With no estimate, every joint is at the hips (section A.3)."""
-    errors = np.empty((len(agents), fused.shape[1]))
-    for index, agent in enumerate(agents):
-        for target in range(fused.shape[1]):
-            total, count = 0.0, 0
-            for joint in range(JOINTS):
-                square = 0.0
-                for axis in range(3):
-                    ours = fused[agent, target, joint, axis]
-                    square += (truth[agent, target, joint, axis] - (0 if np.isnan(ours) else ours)) ** 2
-                if not np.isnan(square):
-                    total, count = total + np.sqrt(square), count + 1
-            errors[index, target] = max(total / max(count, 1), _LEAST_ERROR)
-    return errors

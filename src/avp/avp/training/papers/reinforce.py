@@ -2,23 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy.special import expit
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from avp.recordings.prepared.scene import FRAMES_A_PIECE
-from avp.training.papers import von_mises
 from avp.training.papers.dome_env import DomeEnv
+from avp.training.papers.guidance import guidance
 from avp.training.papers.network import PolicyNetwork
+from avp.training.papers.von_mises import Mixture
 from avp.training.trainer import Setup
-from avp.viewpoint.papers.state import State
+from avp.viewpoint.papers.state import State, mirrored
 
-SEQUENCES, COPIES = 32, 8  # in a batch; and the agents that play each
+SEQUENCES, COPIES = 64, 3  # in a batch; and the agents that play each
+_MIRRORED = 0.5  # of the episodes are played in a mirror, which doubles the scenes
 _PRECISIONS = np.array([[1.0, 10.0], [25.0, 50.0]])  # (m_a, m_e) at the start and at the end
 _HALVINGS = (0.6, 0.85)  # shares of the run after which the learning rate is halved
 _FINE_TUNING_FROM = 0.6  # the share of both schedules that trained weights skip
+
+
+class _Decisions(NamedTuple):
+    """A row for each."""
+
+    log_weights: Tensor  # this and the next: as in Mixture
+    means: Tensor
+    stop: Tensor  # (decisions, 1) logits; no column for an agent that has no such action
+    actions: Tensor
+    turns: Tensor  # (decisions, C, 2) rad, that would have led to each camera
+    free: Tensor  # (decisions, C)
+    gains: Tensor  # (decisions, C)
 
 
 class Reinforce:
@@ -41,7 +57,7 @@ class Reinforce:
         random, curves = np.random.default_rng([self._setup.seed, index]), defaultdict(list)
         for instant in range(FRAMES_A_PIECE):
             states, _ = self.env.reset(seed=None if instant else int(random.integers(2**63)))
-            self._update(*self._play(states, precisions, random))
+            self._update(*self._play(states, precisions, random), precisions)
             curves["return"].append(self.env.rewards.sum(axis=(0, 2)).mean())
             curves["views"].append(self.env.taken.sum(axis=1).mean())
         return {name: float(np.mean(values)) for name, values in curves.items()}
@@ -57,35 +73,43 @@ class Reinforce:
 
     def _play(
         self, states: State, precisions: np.ndarray, random: np.random.Generator
-    ) -> tuple[Tensor, np.ndarray]:
-        """One episode of each agent. Gives (decisions, heads) log probabilities, and who decided when."""
-        env, outputs, chosen = self.env, [], []
+    ) -> tuple[_Decisions, np.ndarray]:
+        """One episode of each agent. Also gives (steps, agents): who decided when."""
+        env, steps, in_mirror = self.env, [], random.random() < _MIRRORED
         deciding = np.zeros(env.rewards.shape[:2], bool)
-        for live in deciding:
-            live[:] = ~env.over
-            if not live.any():
-                break
-            output = self.network(**{name: self._tensor(part[live]) for name, part in states.items()})
-            outputs.append(torch.column_stack(output))
-            given = outputs[-1].detach().cpu().numpy()
-            stops = random.random(given[:, 2:].shape) < expit(given[:, 2:])  # equation 5.3
-            chosen.append(np.hstack([von_mises.sample(given[:, :2], precisions, random), stops]))
-            actions = np.zeros((env.num_envs, given.shape[1]))
-            actions[live] = chosen[-1]
+        while len(live := np.flatnonzero(~env.over)):
+            deciding[len(steps), live] = True
+            mixture, stop = self._distributions(
+                {name: part[live] for name, part in states.items()}, in_mirror
+            )
+            stops = random.random(stop.shape) < expit(stop.detach().cpu().numpy())  # equation 5.3
+            actions = np.zeros((env.num_envs, 2 + env.stops))
+            actions[live] = np.hstack([mixture.sample(precisions, random), stops])
+            turns = env.angles[live] - env.angles[live, env.here[live], None]
+            free = np.isfinite(turns[..., 0]) & ~env.taken[live]
+            others = actions[live], np.nan_to_num(turns), free, env.gains(live)
+            steps.append((*mixture, stop, *map(self._tensor, others)))
             states = env.step(actions)[0]
+        return _Decisions(*map(torch.cat, zip(*steps, strict=True))), deciding
 
-        output, action = torch.cat(outputs), self._tensor(np.concatenate(chosen))
-        turning = von_mises.log_density(action[:, :2], output[:, :2], precisions)
-        if not env.stops:
-            return turning[:, None], deciding
-        stop, logit = action[:, 2], output[:, 2]
-        stopping = stop * logit - torch.nn.functional.softplus(logit)
-        return torch.column_stack([(1 - stop) * turning, stopping]), deciding
+    def _distributions(self, states: State, in_mirror: bool) -> tuple[Mixture, Tensor]:
+        states = mirrored(states) if in_mirror else states
+        (log_weights, means), stop = self.network.distributions(*map(self._tensor, states.values()))
+        return Mixture(log_weights, means * means.new_tensor([-1 if in_mirror else 1, 1])), stop
 
-    def _update(self, log_probabilities: Tensor, deciding: np.ndarray) -> None:
-        weights = self._tensor(normalised_returns(self.env.rewards, deciding, COPIES))
+    def _update(self, decisions: _Decisions, deciding: np.ndarray, precisions: np.ndarray) -> None:
+        log_weights, means, stop, actions, turns, free, gains = decisions
+        env, mixture, stopped = self.env, Mixture(log_weights, means), actions[:, 2:]
+        turning = (1 - stopped.sum(dim=1)) * mixture.log_density(actions[:, :2], precisions)
+        log_probabilities = torch.column_stack([turning, stopped * stop - softplus(stop)])
+        objective = (self._tensor(normalised_returns(env.rewards, deciding, COPIES)) * log_probabilities).sum(
+            1
+        )
+        chances = mixture.chances(turns, free, precisions)
+        objective += env.settings.guidance * guidance(log_weights, chances, free, gains, stop, env.tau)
+
         self.optimizer.zero_grad()
-        (-(weights * log_probabilities).sum(dim=1).mean()).backward()  # equation 5.9
+        (-objective.mean()).backward()  # equation 5.9
         self.optimizer.step()
 
     def _tensor(self, array: np.ndarray) -> Tensor:

@@ -13,7 +13,7 @@ from avp.geometry.skeleton import LIMB_JOINTS, Skeletons, pelvis
 from avp.recordings.prepared.piece import PreparedFrame
 from avp.recordings.prepared.scene import Scene
 from avp.training.consensus import consensus
-from avp.viewpoint.papers.glimpse import NOBODY, detections_of, glimpse, traits
+from avp.viewpoint.papers.glimpse import NOBODY, glimpse, sightings_of, traits
 from avp.viewpoint.papers.sphere import angles_of
 
 _FRAMES_AT_ONCE = 100  # unpacked together, which bounds the memory that a long scene takes
@@ -32,9 +32,10 @@ class Tables:
     people: np.ndarray  # (F,) how many
     follows: np.ndarray  # (F,) whether a frame comes straight after the one before it
     seconds: np.ndarray  # (F,) of recording that each stands for
-    places: np.ndarray  # this and the next three: D rows, as glimpse.py gives them
+    places: np.ndarray  # this and the next four: D rows, as glimpse.py gives them
     clarity: np.ndarray
     detected: np.ndarray
+    bearings: np.ndarray
     traits: np.ndarray
     poses: np.ndarray  # (D, 12, 3) m about the hips, in the world's axes, each from its own image
 
@@ -79,14 +80,13 @@ def _tabulate(
     frame: PreparedFrame, people: Skeletons, before: Skeletons | None, first_row: int
 ) -> dict[str, np.ndarray]:
     bounds = first_row + np.cumsum([0, *(len(view.detections) for view in frame.views)])
-    sightings = np.array([detections_of(people.joints, view) for view in frame.views])
     earlier = {} if before is None else {person: place for place, person in enumerate(before.ids)}
     views = [view for view in frame.views if view.detections]
-    _, places, clarity, detected = map(np.concatenate, zip(*map(glimpse, views), strict=True))
+    _, places, clarity, detected, bearings = map(np.concatenate, zip(*map(glimpse, views), strict=True))
     return {
         "angles": angles_of(frame.cameras),
         "rows": np.stack([bounds[:-1], bounds[1:]], axis=1),
-        "sightings": np.where(sightings == NOBODY, NOBODY, sightings + bounds[:-1, None]),
+        "sightings": sightings_of(people.joints, frame.views, first_row),
         "truth": (people.joints[:, LIMB_JOINTS] - pelvis(people.joints)[:, None]).astype(np.float32),
         "earlier": np.array([earlier.get(person, NOBODY) for person in people.ids]),
         "people": np.array([len(people)]),
@@ -94,6 +94,7 @@ def _tabulate(
         "places": places,
         "clarity": clarity,
         "detected": detected,
+        "bearings": bearings,
         "traits": np.concatenate([traits(view) for view in views]),
         "poses": np.concatenate([poses_in_world(view)[:, LIMB_JOINTS] for view in views], dtype=np.float32),
     }

@@ -69,7 +69,7 @@ class Agent(ABC, Generic[Settings]):
         taken = np.zeros((1, len(self._cameras)), bool)
         taken[0, situation.taken] = True
         view = current_view(situation)
-        _, places, clarity, _ = glimpse(view)
+        _, places, clarity, *_ = glimpse(view)
         rows, here = np.array([[0, len(places)]]), np.array(situation.taken[-1:])
         return Knowledge(places, clarity, traits(view), rows, self._angles, taken, here)
 

@@ -1,5 +1,6 @@
 """What the agents take from one image, and whose each of its detections is."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ JOINTS = 12  # the limbs'; left and right alternate
 FEATURES = 32  # of a detection, from the keypoint network
 TRAITS = FEATURES + 3  # and how near the person is, and which way they face
 NOBODY = -1
+JOINT_BITS = 1 << np.arange(JOINTS)
 
 #: BlazePose guesses at hidden joints, where OpenPose reports none. A keypoint counts as detected up to this
 #: sigma, as a share of its person's spread in the image. There, a quarter are off by more than 10 cm.
@@ -31,7 +33,8 @@ class Glimpse(NamedTuple):
     rays: np.ndarray  # (N, 12, 3) unit directions in the world; NaN outside the image
     places: np.ndarray  # (N, 12, 2) from 0 to 1 across and down the image; NaN outside it
     clarity: np.ndarray  # (N, 12) from 0 to 1
-    detected: np.ndarray  # (N, 12) bool
+    detected: np.ndarray  # (N,) with a bit for each joint, as in JOINT_BITS
+    bearings: np.ndarray  # (N, 3) unit directions to the middle of each person
 
 
 @lru_cache(_KEPT_VIEWS)
@@ -41,11 +44,14 @@ def glimpse(view: Observation) -> Glimpse:
     shown = lens.contains(keypoints) & np.isfinite(sigma)
     clarity = np.where(shown, 1 / (1 + (sigma / (_DETECTED_SIGMA * _spread(keypoints))) ** 2), 0)
     keypoints = np.where(shown[..., None], keypoints, np.nan)
+    rays = view.camera.rays(keypoints)
+    bearings = np.where(shown[..., None], rays, 0).sum(axis=1)
     return Glimpse(
-        view.camera.rays(keypoints),
+        rays,
         ((keypoints + 0.5) / (lens.width, lens.height)).astype(np.float32),
         clarity.astype(np.float32),
-        clarity > 0.5,
+        (clarity > 0.5) @ JOINT_BITS,
+        bearings / np.sqrt(np.maximum((bearings**2).sum(axis=1, keepdims=True), 1e-12)),
     )
 
 
@@ -70,6 +76,13 @@ def detections_of(joints: np.ndarray, view: Observation) -> np.ndarray:
     """For each person of (P, 17, 3) joints, the row of their detection in this view, or NOBODY."""
     limbs = np.ascontiguousarray(joints[:, LIMB_JOINTS] - view.camera.position)
     return _assign(limbs, glimpse(view).rays)
+
+
+def sightings_of(joints: np.ndarray, views: Sequence[Observation], first_row: int = 0) -> np.ndarray:
+    """(views, P): the same, as rows of a table that has the views' detections end to end."""
+    starts = first_row + np.cumsum([0, *(len(view.detections) for view in views[:-1])])
+    rows = np.array([detections_of(joints, view) for view in views])
+    return np.where(rows == NOBODY, NOBODY, rows + starts[:, None])
 
 
 def _spread(keypoints: np.ndarray) -> np.ndarray:

@@ -8,9 +8,15 @@ from pydantic import BaseModel, Field
 class AgentSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     #: "features" leaves only the feature map in the state: the papers' ablation, in section 5.2 of each.
     state: Literal["full", "features"] = "full"
-    learning_rate: float = Field(1e-3, gt=0, le=1)
-    #: Epsilon in equations 4.4 and 5.7, for pointing at a camera that was taken already.
-    revisit_penalty: float = Field(2.5, ge=0)
+    learning_rate: float = Field(2e-3, gt=0, le=1)
+    #: The turn is a mixture with a component in each of so many sectors of azimuth. The papers' has 1, whose
+    #: mean cannot pass from a good camera on the left to a good one on the right.
+    sectors: int = Field(12, ge=1, le=36)
+    #: Epsilon in equations 4.4 and 5.7, for pointing at a camera that was taken already. The papers' is 2.5.
+    #: Here such a turn leads to the nearest free camera, so there is nothing to deter.
+    revisit_penalty: float = Field(0.0, ge=0)
+    #: The weight, beside REINFORCE's, of what each camera would have gained. The papers' is 0.
+    guidance: float = Field(20.0, ge=0)
 
     @property
     def budget(self) -> int:

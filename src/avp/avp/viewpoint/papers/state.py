@@ -68,6 +68,19 @@ def state(known: Knowledge, settings: AgentSettings) -> State:
     return parts
 
 
+def mirrored(parts: State) -> State:
+    """The state in a world seen in a mirror, where the best turn is the same but for its azimuth's sign."""
+    image = {"features": parts["features"][:, :, ::-1].copy()}
+    image["features"][..., TRAITS - 1] *= -1  # the heading's depth, from left shoulder to right
+    if "rig" in parts:
+        image["rig"] = parts["rig"][..., -np.arange(AZIMUTH_BINS)]
+        columns = np.arange(parts["auxiliary"].shape[1])
+        image["auxiliary"] = parts["auxiliary"][:, columns ^ (columns >= 2)]  # the joints' sides alternate
+    if "poses" in parts:
+        image["poses"] = parts["poses"][:, :, np.arange(JOINTS) ^ 1] * np.array([1, -1, 1], np.float32)
+    return image
+
+
 @kernel
 def _paint(
     places: np.ndarray, clarity: np.ndarray, traits: np.ndarray, rows: np.ndarray, target: np.ndarray

@@ -2,22 +2,51 @@
 
 import numpy as np
 
-from avp.viewpoint.papers.glimpse import JOINTS, NOBODY, detections_of, glimpse
+from avp.compiled import kernel
+from avp.viewpoint.papers.glimpse import JOINT_BITS, JOINTS, NOBODY, glimpse, sightings_of
 from avp.viewpoint.rig import RigPolicy, Situation
 
-VIEWS_A_JOINT = 2
+#: Two views count only if they cross at 30 to 150 degrees. An agent that is paid for any two crowds its
+#: views together on the people's clear side, where they tell little of depth.
+_MOST_COSINE = np.cos(np.radians(30))
+
+
+@kernel
+def crossed(taken: np.ndarray, others: np.ndarray, detected: np.ndarray, bearings: np.ndarray) -> np.ndarray:
+    """The bits of the joints that each of `others` triangulates together with one of `taken`.
+
+    Both are (agents, views, people) rows of `detected` and `bearings`, or NOBODY.
+    """
+    joints = np.zeros(others.shape, np.int64)
+    for agent, view, person in np.ndindex(others.shape):
+        row = others[agent, view, person]
+        if row == NOBODY:
+            continue
+        for earlier in range(taken.shape[1]):
+            partner, cosine = taken[agent, earlier, person], 0.0
+            if partner == NOBODY:
+                continue
+            for axis in range(3):
+                cosine += bearings[row, axis] * bearings[partner, axis]
+            if abs(cosine) < _MOST_COSINE:
+                joints[agent, view, person] |= detected[row] & detected[partner]
+    return joints
+
+
+def for_everybody(joints: np.ndarray) -> np.ndarray:
+    """(..., people) bits to (..., 12) bool."""
+    return np.bitwise_and.reduce(joints, axis=-1)[..., None] & JOINT_BITS > 0
 
 
 def triangulated(situation: Situation) -> np.ndarray:
     """(12,): whether each joint is, for all whom fusion believes in. With nobody found, none is."""
-    people = situation.people
-    if not len(people) or len(situation.seen) < VIEWS_A_JOINT:
+    people, views = situation.people, situation.seen
+    if not len(people) or len(views) < 2:
         return np.zeros(JOINTS, bool)
-    sightings = np.zeros((len(people), JOINTS), int)
-    for view in situation.seen:
-        rows = detections_of(people.joints, view)
-        sightings[rows != NOBODY] += glimpse(view).detected[rows[rows != NOBODY]]
-    return sightings.min(axis=0) >= VIEWS_A_JOINT
+    *_, detected, bearings = zip(*map(glimpse, views), strict=True)
+    rows = sightings_of(people.joints, views)[None]
+    joints = crossed(rows, rows, np.concatenate(detected), np.concatenate(bearings))[0]
+    return for_everybody(np.bitwise_or.reduce(joints))
 
 
 class UntilTriangulated:
