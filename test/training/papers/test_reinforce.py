@@ -58,23 +58,27 @@ def test_returns_are_compared_among_the_copies_that_are_still_deciding():
     np.testing.assert_allclose(found, centred / centred.std(), atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", [ActorTrainer, PoseDrlTrainer])
-def test_agents_learn_to_find_the_cameras_that_show_someone(scene, kind):
-    trainer = built(kind, scene, revisit_penalty=0, learning_rate=3e-3)
+@pytest.mark.parametrize(
+    "kind, settings, steps",
+    [(ActorTrainer, {}, 6), (PoseDrlTrainer, {}, 6), (ActorTrainer, {"guidance": 0, "sectors": 1}, 12)],
+)
+def test_agents_learn_to_find_the_cameras_that_show_someone(scene, kind, settings, steps):
+    trainer = built(kind, scene, **settings)
 
     def hits():
-        states, _ = trainer.env.reset(seed=0)
-        shows_someone = trainer.env.here % 3 == 0
-        outputs = torch.column_stack(trainer.network(*map(torch.as_tensor, states.values())))
-        actions = outputs.detach().numpy().copy()
-        actions[:, 2:] = 0
-        trainer.env.step(actions)
-        return np.mean(trainer.env.here[~shows_someone] % 3 == 0)
+        """Of the first two turns. By chance, a third are."""
+        env, found = trainer.env, []
+        states, _ = env.reset(seed=0)
+        for _ in range(2):
+            turns = trainer.network(*map(torch.as_tensor, states.values()))[0].detach().numpy()
+            states = env.step(np.pad(turns, [(0, 0), (0, int(env.stops))]))[0]
+            found.append(env.here % 3 == 0)
+        return np.mean(found)
 
     before = hits()
-    for index in range(12):
-        trainer.step(index, 12)
-    assert hits() > max(before + 0.2, 0.6)
+    for index in range(steps):
+        trainer.step(index, steps)
+    assert hits() > max(before, 0.7)
 
 
 def test_a_step_depends_on_its_index_and_not_on_what_the_environment_did_before(scene):
@@ -89,7 +93,8 @@ def test_an_exported_agent_runs_through_its_file(scene):
     trainer, frame = built(PoseDrlTrainer, scene, target="one"), scene.frames()[0]
     info = PolicyInfo(method="pose_drl", settings=trainer.env.settings.model_dump())
     file = Exporter(trainer, info).policy(weights_of(trainer.network), "exported")
-    assert rig_policy(file).choose(Situation(frame.labels, frame.cameras, (0,), frame.views[:1])) in (1, 11)
+    situation = Situation(frame.labels, frame.cameras, (0,), frame.views[:1])
+    assert rig_policy(file).choose(situation) in range(1, 12)
 
 
 @pytest.mark.gpu

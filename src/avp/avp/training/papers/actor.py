@@ -11,7 +11,7 @@ from avp.viewpoint.papers.settings import ActorSettings
 class ActorTrainer(Reinforce):
     Settings = ActorSettings
     outputs = OUTPUTS
-    default_steps = 400
+    default_steps = 300
     exam = Exam("pairwise", "error_mm", (3, 4, 5))
 
     def __init__(self, setup: Setup) -> None:

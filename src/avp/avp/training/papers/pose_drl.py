@@ -7,13 +7,17 @@ from avp.training.trainer import Exam, Setup
 from avp.viewpoint.papers.pose_drl import OUTPUTS
 from avp.viewpoint.papers.settings import PoseDrlSettings
 
+_FIRST_ERROR = 150.0  # mm, about, after one view: what tau is a share of
+
 
 class PoseDrlTrainer(Reinforce):
     Settings = PoseDrlSettings
     outputs = OUTPUTS
-    default_steps = 400
+    default_steps = 160
 
     def __init__(self, setup: Setup) -> None:
         tables = Tables.of(setup.scenes, labels=True)
-        super().__init__(setup, PoseDrlEnv(tables, setup.settings, SEQUENCES * COPIES, COPIES))
-        self.exam = Exam("monocular", "hip_aligned_mm", ("auto",), 2.0, setup.settings.target == "one")
+        env = PoseDrlEnv(tables, setup.settings, SEQUENCES * COPIES, COPIES)
+        super().__init__(setup, env)
+        one_target = setup.settings.target == "one"
+        self.exam = Exam("monocular", "hip_aligned_mm", ("auto",), env.tau * _FIRST_ERROR, one_target)

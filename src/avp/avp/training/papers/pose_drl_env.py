@@ -11,7 +11,9 @@ from avp.viewpoint.papers.glimpse import JOINTS, NOBODY
 from avp.viewpoint.papers.settings import PoseDrlSettings
 from avp.viewpoint.papers.state import HISTORY, Knowledge
 
-TAU = {"one": 0.07, "all": 0.04}  # the share of the error that a further view must remove (section 5)
+#: The share of the first error that a further view must remove. The paper's 0.07 and 0.04 go with its own
+#: networks; with ours they stop after two or three views, and these after about as many as the paper's.
+TAU = {"one": 0.028, "all": 0.014}
 
 
 class PoseDrlEnv(DomeEnv):

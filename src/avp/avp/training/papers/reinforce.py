@@ -18,7 +18,7 @@ from avp.training.papers.von_mises import Mixture
 from avp.training.trainer import Setup
 from avp.viewpoint.papers.state import State, mirrored
 
-SEQUENCES, COPIES = 64, 3  # in a batch; and the agents that play each
+SEQUENCES, COPIES = 96, 2  # in a batch; and the agents that play each
 _MIRRORED = 0.5  # of the episodes are played in a mirror, which doubles the scenes
 _PRECISIONS = np.array([[1.0, 10.0], [25.0, 50.0]])  # (m_a, m_e) at the start and at the end
 _HALVINGS = (0.6, 0.85)  # shares of the run after which the learning rate is halved
@@ -47,7 +47,7 @@ class Reinforce:
 
     def examples(self) -> Sequence[Mapping[str, np.ndarray]]:
         states, _ = self.env.reset(seed=self._setup.seed)
-        return [{name: part[::COPIES][:count] for name, part in states.items()} for count in (8, 1)]
+        return [{name: part[::COPIES][:count].copy() for name, part in states.items()} for count in (8, 1)]
 
     def step(self, index: int, steps: int) -> Mapping[str, float]:
         progress = np.interp(index, [0, steps], [_FINE_TUNING_FROM * self._setup.fine_tuning, 1])

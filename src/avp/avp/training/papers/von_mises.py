@@ -36,7 +36,7 @@ class Mixture(NamedTuple):
         )
 
     def chances(self, turns: Tensor, free: Tensor, precisions: np.ndarray) -> Tensor:
-        """(B, sectors, C): about how often a sector leads to each free camera, which (B, C, 2) turns reach."""
+        """(B, sectors, C): about how often a sector leads to each free camera, given the turns to them."""
         return (self._exponents(turns, precisions) + free.log()[:, None]).softmax(dim=2)
 
     def _exponents(self, turns: Tensor, precisions: np.ndarray) -> Tensor:

@@ -32,7 +32,7 @@ class PoseDrlSettings(AgentSettings, frozen=True):
     target: Literal["all", "one"] = "all"
     #: The first case of equation 5.8. Without it, as in the authors' own settings, a view just costs tau.
     look_ahead: bool = False
-    #: The share of the error that a further view must remove. None is the paper's for this `target`.
+    #: The share of the error that a further view must remove. None is the usual one for this `target`.
     tau: float | None = Field(None, ge=0)
 
     @property
