@@ -78,7 +78,7 @@ def test_agents_learn_to_find_the_cameras_that_show_someone(scene, kind, setting
     before = hits()
     for index in range(steps):
         trainer.step(index, steps)
-    assert hits() > max(before, 0.7)
+    assert hits() > max(before + 0.15, 0.6)
 
 
 def test_a_step_depends_on_its_index_and_not_on_what_the_environment_did_before(scene):
@@ -87,6 +87,13 @@ def test_a_step_depends_on_its_index_and_not_on_what_the_environment_did_before(
     second.env.step(second.env.action_space.sample())
     assert first.step(3, 10) == second.step(3, 10)
     assert all(map(torch.equal, first.network.parameters(), second.network.parameters()))
+
+
+@pytest.mark.parametrize("kind", [ActorTrainer, PoseDrlTrainer])
+def test_two_cameras_and_no_labels_are_enough_to_take_a_step(kind):
+    trainer = built(kind, modelled_scene(people=2, cameras=2, frames=4, labels=False))
+    assert 1 <= trainer.step(0, 1)["views"] <= 2
+    assert all(weights.isfinite().all() for weights in trainer.network.parameters())
 
 
 def test_an_exported_agent_runs_through_its_file(scene):

@@ -1,4 +1,4 @@
-"""REINFORCE over active-sequences, as both papers train (section 5 of each)."""
+"""REINFORCE over active-sequences, as both papers train (section 5 of each), with our guidance added."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ from avp.training.trainer import Setup
 from avp.viewpoint.papers.state import State, mirrored
 
 SEQUENCES, COPIES = 96, 2  # in a batch; and the agents that play each
-_MIRRORED = 0.5  # of the episodes are played in a mirror, which doubles the scenes
+_MIRRORED = 0.5  # the share of the episodes that are played in a mirror, which doubles the scenes
 _PRECISIONS = np.array([[1.0, 10.0], [25.0, 50.0]])  # (m_a, m_e) at the start and at the end
 _HALVINGS = (0.6, 0.85)  # shares of the run after which the learning rate is halved
 _FINE_TUNING_FROM = 0.6  # the share of both schedules that trained weights skip
@@ -75,13 +75,13 @@ class Reinforce:
         self, states: State, precisions: np.ndarray, random: np.random.Generator
     ) -> tuple[_Decisions, np.ndarray]:
         """One episode of each agent. Also gives (steps, agents): who decided when."""
-        env, steps, in_mirror = self.env, [], random.random() < _MIRRORED
+        env, in_mirror = self.env, random.random() < _MIRRORED
+        steps: list[tuple[Tensor, ...]] = []
         deciding = np.zeros(env.rewards.shape[:2], bool)
         while len(live := np.flatnonzero(~env.over)):
             deciding[len(steps), live] = True
-            mixture, stop = self._distributions(
-                {name: part[live] for name, part in states.items()}, in_mirror
-            )
+            states = {name: part[live] for name, part in states.items()}
+            mixture, stop = self._distributions(states, in_mirror)
             stops = random.random(stop.shape) < expit(stop.detach().cpu().numpy())  # equation 5.3
             actions = np.zeros((env.num_envs, 2 + env.stops))
             actions[live] = np.hstack([mixture.sample(precisions, random), stops])
@@ -102,9 +102,8 @@ class Reinforce:
         env, mixture, stopped = self.env, Mixture(log_weights, means), actions[:, 2:]
         turning = (1 - stopped.sum(dim=1)) * mixture.log_density(actions[:, :2], precisions)
         log_probabilities = torch.column_stack([turning, stopped * stop - softplus(stop)])
-        objective = (self._tensor(normalised_returns(env.rewards, deciding, COPIES)) * log_probabilities).sum(
-            1
-        )
+        returns = self._tensor(normalised_returns(env.rewards, deciding, COPIES))
+        objective = (returns * log_probabilities).sum(dim=1)
         chances = mixture.chances(turns, free, precisions)
         objective += env.settings.guidance * guidance(log_weights, chances, free, gains, stop, env.tau)
 
