@@ -11,6 +11,7 @@ from avp.training.evaluation.episodes import run_episode
 from avp.viewpoint.papers.actor import Actor
 from avp.viewpoint.papers.pose_drl import PoseDrl
 from avp.viewpoint.papers.triangulated import UntilTriangulated, triangulated
+from avp.viewpoint.policies import rig_policy
 from avp.viewpoint.rig import RandomCamera, Situation
 from support.paper_agents import ScriptedFile
 from support.scenes import modelled_scene
@@ -101,6 +102,14 @@ def test_an_unreadable_image_shows_nobody(frames, kind, settings):
     file, frame = ScriptedFile(**settings), frames[0]
     assert kind(file, 0).choose(Situation(frame.labels, frame.cameras, (0, 1), frame.views[:1])) > 1
     assert not file.states[0]["features"].any()
+
+
+@pytest.mark.parametrize("name", ["actor", "actor_ob", "pose_drl", "pose_drl_single", "pose_drl_single_ob"])
+def test_a_shipped_agent_runs_on_a_rig_it_never_saw_and_only_with_its_own_network(frames, name):
+    taken = run_episode(frames, rig_policy(name, model="full"), fusion_by_name("monocular"), "auto").taken
+    assert all(1 <= len(set(each)) == len(each) <= 10 for each in taken)
+    with pytest.raises(InputError, match="'full', not of 'lite'"):
+        rig_policy(name, model="lite")
 
 
 def test_a_file_with_unknown_settings_is_refused():

@@ -12,7 +12,7 @@ from avp.viewpoint.papers.settings import PoseDrlSettings
 from avp.viewpoint.papers.state import HISTORY, Knowledge
 
 #: The share of the first error that a further view must remove. The paper's 0.07 and 0.04 go with its own
-#: networks; with ours they stop after two or three views, and these after about as many as the paper's.
+#: networks; with ours they stop after one to three views, and these after about as many as the paper's.
 TAU = {"one": 0.028, "all": 0.014}
 
 

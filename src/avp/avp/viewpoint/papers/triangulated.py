@@ -6,8 +6,8 @@ from avp.compiled import kernel
 from avp.viewpoint.papers.glimpse import JOINT_BITS, JOINTS, NOBODY, glimpse, sightings_of
 from avp.viewpoint.rig import RigPolicy, Situation
 
-#: Two views count only if they cross at 30 to 150 degrees. An agent that is paid for any two crowds its
-#: views together on the people's clear side, where they tell little of depth.
+#: Two views count only if they cross at 30 to 150 degrees. Other pairs tell little of depth: a policy that
+#: knows every view, and is paid for those too, has a tenth more error.
 _MOST_COSINE = np.cos(np.radians(30))
 
 
