@@ -10,6 +10,7 @@ from avp.fusion.tracker import Tracker
 from avp.pipeline.measures import score
 from avp.sim.modelled_detector import KeypointErrors
 from avp.sim.ring import ring
+from support.scenes import modelled_scene
 from support.tracking import ids_in, observe, standing, track, walking
 
 
@@ -139,3 +140,17 @@ def test_a_camera_whose_stamp_is_stuck_is_named_and_ignored(caplog):
 def test_the_last_camera_alive_finds_people_alone():
     cameras, truths = ring(2), walking(1, seconds=6)
     assert len(track(observe(cameras, [standing([], -1.0)]) + observe(cameras[:1], truths))[-1]) == 1
+
+
+def test_a_fork_goes_on_as_the_tracker_would_and_leaves_it_alone():
+    frames = modelled_scene(people=3, cameras=5, frames=4).frames()
+    plain, forked = Tracker(), Tracker()
+    for frame in frames:
+        for view in frame.views:
+            forked.fork().update(frame.views[::-1][: len(frame.views) - frame.views.index(view)])
+            forked = forked.fork()
+            plain.update([view])
+            forked.update([view])
+            np.testing.assert_array_equal(forked.skeletons().ids, plain.skeletons().ids)
+            np.testing.assert_array_equal(forked.skeletons().joints, plain.skeletons().joints)
+    assert len(plain.skeletons()) == 3

@@ -5,10 +5,11 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -28,7 +29,7 @@ def process_pool(count: int, start: Callable[[], None] | None = None) -> Iterato
     """
     context = multiprocessing.get_context("spawn")  # neither OpenGL nor CUDA survives a fork
     lifeline, held = context.Pipe(duplex=False)
-    with lifeline, held, ProcessPoolExecutor(count, context, _start_worker, (lifeline, start)) as pool:
+    with lifeline, held, _Pool(count, context, _start_worker, (lifeline, start)) as pool:
         try:
             yield pool
         except BrokenProcessPool as error:
@@ -36,6 +37,16 @@ def process_pool(count: int, start: Callable[[], None] | None = None) -> Iterato
         except BaseException:
             held.close()
             raise
+
+
+class _Pool(ProcessPoolExecutor):
+    def submit(self, *arguments: Any, **keywords: Any) -> Future:
+        # A process that starts now inherits the mask, so Ctrl-C during its imports prints no traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            return super().submit(*arguments, **keywords)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def _start_worker(lifeline: Connection, start: Callable[[], None] | None) -> None:

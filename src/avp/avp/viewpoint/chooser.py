@@ -33,12 +33,19 @@ class Chooser:
 
     def next_camera(self, fusion: Fusion) -> int | None:
         """Its index, or None when the instant is over."""
-        if len(self._taken) >= min(self._most, len(self._cameras)):
+        left = min(self._most, len(self._cameras)) - len(self._taken)
+        if left <= 0:
             return None
-        people = fusion.skeletons(self._stamp, unconfirmed=True)
-        may_stop = self._may_stop and bool(self._taken)
         index = self.policy.choose(
-            Situation(people, self._cameras, tuple(self._taken), tuple(self._seen), self._earlier, may_stop)
+            Situation(
+                fusion.skeletons(self._stamp, unconfirmed=True),
+                self._cameras,
+                tuple(self._taken),
+                tuple(self._seen),
+                self._earlier,
+                may_stop=self._may_stop and bool(self._taken),
+                last=left == 1,
+            )
         )
         if index is not None:
             self._taken.append(index)

@@ -27,6 +27,7 @@ class Situation:
     seen: Sequence[Observation] = ()  # what those showed, if they could be read
     earlier: Sequence[Observation] = ()  # the views of the instant before
     may_stop: bool = False
+    last: bool = False  # whether no view can follow this one at this instant
 
 
 class RigPolicy(Protocol):

@@ -6,10 +6,14 @@ import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from avp.errors import InputError
+from avp.viewpoint.patrol import Patrol
 from avp.viewpoint.policy_file import PolicyFile
 from avp.viewpoint.rig import Situation
-from avp.viewpoint.scout_features import PAIR_FEATURES
-from avp.viewpoint.scout_state import CAMERA_FEATURES, ScoutState
+from avp.viewpoint.scout_state import CAMERA_FEATURES, PAIR_FEATURES, ScoutState
+
+#: The network's two estimates for a view: what it gains at once, and what it still gains after another.
+#: The second favours sharp, clear views over those that only give the depth which the next would give anyway.
+ALONE, IN_COMPANY = 0, 1
 
 
 class ScoutSettings(BaseModel, frozen=True, extra="forbid"):
@@ -28,17 +32,23 @@ class Scout:
             ) from error
         self._file = file
         self._state = ScoutState()
+        self._patrol = Patrol()
 
     def choose(self, situation: Situation) -> int | None:
         pairs, cameras = self._state.features(situation)
+        if (overdue := self._patrol.overdue(situation)) is not None:
+            return overdue
         gains = self._file.run(pairs=pairs, cameras=cameras)["gains"]
-        if gains.shape != (len(cameras),):
-            raise InputError(f"The policy {self._file.name} does not give one gain for each camera.")
-        return best_view(gains, situation.taken, self._price if situation.may_stop else -np.inf)
+        if gains.shape != (len(cameras), 2):
+            raise InputError(f"The policy {self._file.name} does not give two gains for each camera.")
+        price = self._price if situation.may_stop else -np.inf
+        return best_view(gains, situation.taken, situation.last, price)
 
 
-def best_view(gains: np.ndarray, taken: Sequence[int], price: float) -> int | None:
-    """The free camera with the largest gain, unless that is below the price."""
+def best_view(gains: np.ndarray, taken: Sequence[int], last: bool, price: float) -> int | None:
+    """The free camera that is worth most, unless none would gain its price at once."""
     free = gains.astype(float)
     free[list(taken)] = -np.inf
-    return int(free.argmax()) if free.max() >= price else None
+    if free[:, ALONE].max() < price:
+        return None
+    return int((free[:, ALONE] if last else free.sum(axis=1)).argmax())

@@ -6,7 +6,7 @@ import numpy as np
 
 from avp.compiled import helper, kernel
 from avp.geometry.occlusion import clear_share
-from avp.geometry.skeleton import JOINT_COUNT, LIMBS, Skeletons
+from avp.geometry.skeleton import JOINT_COUNT, LIMBS, MIRROR, Skeletons
 from avp.geometry.small_algebra import (
     UP,
     Vector,
@@ -25,32 +25,35 @@ from avp.geometry.small_algebra import (
 )
 from avp.viewpoint.gain import Candidates, deviation_drop, in_image
 
-# The columns. Six body parts have five each; then come the groups that the helpers below fill.
+# The columns. Six body parts have six each; then come the groups that the helpers below fill.
 _PARTS = 6  # head, shoulders, arms, hips, knees, ankles
 _PART_OF = np.array([0, 0, 0, 0, 0, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4, 5, 5])
 _PART_SIZE = np.array([1, 2, 4, 2, 2, 2])  # the nose stands for the head
-_IN_IMAGE, _CLEAR, _DROP, _LIKELY_DROP, _DEVIATION = range(0, 5 * _PARTS, _PARTS)
-_SIGHT = 5 * _PARTS
+_IN_IMAGE, _CLEAR, _DROP, _LIKELY_DROP, _DEVIATION, _SELF_HIDDEN = range(0, 6 * _PARTS, _PARTS)
+_SIGHT = 6 * _PARTS
 _BODY = _SIGHT + 12
 _CROWD = _BODY + 10
 _OTHER_VIEWS = _CROWD + 6
-PAIR_FEATURES = _OTHER_VIEWS + 6
+GEOMETRY_FEATURES = _OTHER_VIEWS + 6
+#: The columns that say something of a view as a whole: clear hips, ankles in the image, overlap and novelty.
+OF_THE_VIEW = [_CLEAR + 3, _IN_IMAGE + 5, _CROWD, _OTHER_VIEWS, _OTHER_VIEWS + 3]
 
 _NOSE, _SHOULDER, _ELBOW, _HIP, _ANKLE = 0, 5, 7, 11, 15
 _LIMBS = np.array(LIMBS)
 _TYPICAL = 0.1  # m; lengths that span decades are logarithms of their ratio to this
+_COVER = 0.22  # m that a trunk hides to each side, give or take the error of the belief
 _FAR_ASIDE = 1.5  # m beyond which a neighbour or the image's edge is of no account
 
 
 def pair_features(
     people: Skeletons, candidates: Candidates, taken: np.ndarray, earlier: np.ndarray
 ) -> np.ndarray:
-    """(cameras, people, PAIR_FEATURES). `taken` and `earlier` are (N, 3) places of this and the last instant."""
+    """(cameras, people, GEOMETRY_FEATURES). `taken` and `earlier` are the (N, 3) places of recent views."""
     return _pair_features(
         np.ascontiguousarray(people.joints, dtype=float),
         np.ascontiguousarray(people.covariance, dtype=float),
         np.ascontiguousarray(people.velocity, dtype=float),
-        people.ids != 0,
+        np.sign(people.ids),  # confirmed, unconfirmed or missing
         candidates.positions,
         candidates.axes,
         candidates.bounds,
@@ -65,7 +68,7 @@ def _pair_features(
     joints: np.ndarray,
     covariances: np.ndarray,
     velocities: np.ndarray,
-    confirmed: np.ndarray,
+    standing: np.ndarray,
     positions: np.ndarray,
     axes: np.ndarray,
     bounds: np.ndarray,
@@ -73,7 +76,7 @@ def _pair_features(
     taken: np.ndarray,
     earlier: np.ndarray,
 ) -> np.ndarray:
-    features = np.zeros((len(positions), len(joints), PAIR_FEATURES), np.float32)
+    features = np.zeros((len(positions), len(joints), GEOMETRY_FEATURES), np.float32)
     for view in range(len(positions)):
         eye = row_of(positions, view)
         for person in range(len(joints)):
@@ -83,7 +86,7 @@ def _pair_features(
                 out[_SIGHT:], joints[person], covariances[person], eye, axes[view], bounds[view], focals[view]
             )
             _body(out[_BODY:], joints[person], row_of(velocities, person), eye)
-            _crowd(out[_CROWD:], joints, confirmed, person, eye)
+            _crowd(out[_CROWD:], joints, standing, person, eye)
             _other_views(out[_OTHER_VIEWS:], hips, eye, taken)
             _other_views(out[_OTHER_VIEWS + 3 :], hips, eye, earlier)
     return features
@@ -118,8 +121,26 @@ def _parts(
         out[_DROP + part] += share * drop
         out[_LIKELY_DROP + part] += share * drop * inside * clear
         out[_DEVIATION + part] += share * math.sqrt(trace(spread))
-    for column in range(_DROP, _SIGHT):
+        out[_SELF_HIDDEN + part] += share * drop * _self_hidden(joints[person], joint, eye)
+    for part in range(_PARTS):
+        out[_SELF_HIDDEN + part] *= 3 / (out[_DROP + part] + 1e-6)
+    for column in range(_DROP, _SELF_HIDDEN):
         out[column] = _compressed(out[column])
+
+
+@helper
+def _self_hidden(joints: np.ndarray, joint: int, eye: Vector) -> float:
+    """How squarely an arm's joint is behind the trunk, or any other behind its twin."""
+    point = row_of(joints, joint)
+    cover = row_of(joints, MIRROR[joint])
+    if _ELBOW <= joint < _HIP:
+        hips = _middle(joints, _HIP)
+        spine = subtract(_middle(joints, _SHOULDER), hips)
+        height = dot(subtract(point, hips), spine) / (dot(spine, spine) + 1e-6)
+        cover = add(hips, spine, min(max(height, -0.3), 1.2))
+    forward, offset = unit(subtract(point, eye)), subtract(point, cover)
+    behind = dot(offset, forward)
+    return min(max(behind / _TYPICAL, 0.0), 1.0) * math.exp((behind**2 - dot(offset, offset)) / _COVER**2)
 
 
 @helper
@@ -178,7 +199,7 @@ def _body(out: np.ndarray, joints: np.ndarray, velocity: Vector, eye: Vector) ->
 
 
 @helper
-def _crowd(out: np.ndarray, joints: np.ndarray, confirmed: np.ndarray, person: int, eye: Vector) -> None:
+def _crowd(out: np.ndarray, joints: np.ndarray, standing: np.ndarray, person: int, eye: Vector) -> None:
     """Neighbours in the image, also those behind: they draw a crop's attention, and confuse matching."""
     hips = _middle(joints[person], _HIP)
     sight = subtract(hips, eye)
@@ -195,7 +216,7 @@ def _crowd(out: np.ndarray, joints: np.ndarray, confirmed: np.ndarray, person: i
                 behind = min(behind, aside)
             nearest = min(nearest, length(subtract(theirs, hips)))
             out[0] += math.exp(-2 * aside**2)
-    out[1], out[2], out[3], out[4] = before, behind, nearest, confirmed[person]
+    out[1], out[2], out[3], out[4] = before, behind, nearest, standing[person]
     out[5] = min(len(joints), 8) / 4
 
 

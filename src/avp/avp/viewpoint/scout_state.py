@@ -5,15 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from avp.compiled import kernel
+from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera, aim_of
 from avp.geometry.occlusion import clear_share
-from avp.geometry.skeleton import ANKLES
+from avp.geometry.skeleton import ANKLES, Skeletons
 from avp.geometry.small_algebra import matrix_at, row_of, subtract, times_vector
 from avp.viewpoint.gain import Candidates, in_image
+from avp.viewpoint.missing import Missing
 from avp.viewpoint.rig import Situation
-from avp.viewpoint.scout_features import pair_features
+from avp.viewpoint.scout_features import GEOMETRY_FEATURES, OF_THE_VIEW, pair_features
+from avp.viewpoint.scout_record import RECORD_FEATURES, LookRecord
 
-CAMERA_FEATURES = 12
+PAIR_FEATURES = GEOMETRY_FEATURES + RECORD_FEATURES
+CAMERA_FEATURES = 12 + len(OF_THE_VIEW)
 _FOUND = 0.7  # the chance that someone in plain sight is detected
 _ARRIVAL_TIME = 10.0  # s in which a place that was empty becomes unknown again
 _GAPS = (1 / 30, 0.5)  # s between instants; others count as the nearest that training had
@@ -32,13 +36,16 @@ class ScoutState:
         self._cameras: Sequence[Camera] = ()
         self._unknown = np.ones(_PLACES)  # the chance that someone there would not have been found
         self._stamp, self._gap = -np.inf, _GAPS[1]
+        self.people = Skeletons.nobody(0.0)  # whom the last features were of
+        self._missing, self._record = Missing(), LookRecord()
         self._views = 0
-        self._counted: list[tuple[str, float]] = []
+        self._counted: Sequence[Observation] = ()
         self._last_used: dict[str, tuple[int, float]] = {}  # at which view, and when
 
     def features(self, situation: Situation) -> tuple[np.ndarray, np.ndarray]:
         """(cameras, people, PAIR_FEATURES) and (cameras, CAMERA_FEATURES), as float32."""
-        people, cameras = situation.people, situation.cameras
+        people = self.people = self._missing.added_to(situation.people)
+        cameras = situation.cameras
         self._follow(cameras, people.stamp)
         views = self._candidates
         earlier = np.array([view.camera.position for view in situation.earlier]).reshape(-1, 3)
@@ -55,26 +62,28 @@ class ScoutState:
         columns[:, 3] = np.exp(-abs(people.stamp - used[:, 1]) / 0.2)
         columns[:, 4] = np.exp(-abs(people.stamp - used[:, 1]) / 2.0)
         columns[:, 5] = 2 * views.axes[:, 2, 2]
-        columns[:, 6:] = (
+        columns[:, 12:] = pairs[..., OF_THE_VIEW].sum(axis=1) / max(len(people), 1)
+        columns[:, 6:12] = (
             np.sqrt(self._unknown.mean()),
             np.log(self._gap / _GAPS[1]) / 2,
             not situation.taken,
             np.log1p(min(len(situation.taken), 8)),
-            min(np.count_nonzero(people.ids), 8) / 4,
+            min(np.count_nonzero(people.ids > 0), 8) / 4,
             min(np.count_nonzero(people.ids == 0), 4) / 2,
         )
-        return pairs, columns
+        return np.concatenate([pairs, self._record.features(people, views.positions)], axis=-1), columns
 
     def _remember(self, situation: Situation, shown: np.ndarray) -> None:
         """Count the views that were taken since the last decision."""
         rows = {camera.name: row for row, camera in enumerate(situation.cameras)}
-        views = [(view.camera.name, view.stamp) for view in situation.earlier]
-        views += [(situation.cameras[index].name, self._stamp) for index in situation.taken]
-        for name, stamp in views:
-            if name in rows and (name, stamp) not in self._counted:
-                self._unknown *= 1 - _FOUND * shown[rows[name]]
+        views = [*situation.earlier, *situation.seen]
+        for view in views:
+            if view not in self._counted:
+                self._record.add(view, self.people)
                 self._views += 1
-                self._last_used[name] = self._views, stamp
+                self._last_used[view.camera.name] = self._views, view.stamp
+                if view.camera.name in rows:
+                    self._unknown *= 1 - _FOUND * shown[rows[view.camera.name]]
         self._counted = views
 
     def _follow(self, cameras: Sequence[Camera], stamp: float) -> None:

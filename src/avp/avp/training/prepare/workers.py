@@ -1,6 +1,5 @@
 """Where jobs run: in a process for each core, or on a Dask cluster."""
 
-import signal
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
@@ -22,12 +21,7 @@ class Workers:
 
     def submit(self, job: Job) -> Future[tuple[Any, float]]:
         """The job's result, and the seconds that it took."""
-        # A process that starts now inherits the mask, so Ctrl-C during its imports prints no traceback.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            return self.executor.submit(_timed, job)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return self.executor.submit(_timed, job)
 
 
 def open_workers(scheduler: str | None, jobs: int) -> AbstractContextManager[Workers]:

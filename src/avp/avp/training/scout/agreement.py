@@ -25,7 +25,7 @@ _LIMB_COUNT = LIMB_JOINTS.stop - LIMB_JOINTS.start
 _RAY_SIGMA = 0.015  # m by which a good keypoint's ray misses its joint, besides the network's own sigma
 _OUTLIER = 0.06  # m from the consensus, at which a ray counts a quarter
 _UNSEEN_SIGMA = 0.15  # m; where the other views know a joint less well than this, they tend to agree
-_UNCONFIRMED_CREDIT = 0.5  # of a first sighting, which is not reported until a second confirms it
+_UNCONFIRMED_CREDIT = 0.15  # of a first sighting, which is not reported until a second confirms it
 
 
 class Evidence:
@@ -45,7 +45,7 @@ class Evidence:
 def disagreement(estimate: Skeletons, equations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each person in the `equations`: their error in metres, and their row in `estimate` or NOBODY."""
     costs = _costs(np.ascontiguousarray(estimate.joints[:, LIMB_JOINTS]), equations, ERROR_CAP)
-    costs += (1 - _UNCONFIRMED_CREDIT) * (estimate.ids == 0) * (ERROR_CAP - costs)
+    costs += (1 - _UNCONFIRMED_CREDIT) * (estimate.ids <= 0) * (ERROR_CAP - costs)
     people, rows = linear_sum_assignment(costs)
     errors, matches = np.full(len(costs), ERROR_CAP), np.full(len(costs), NOBODY)
     errors[people] = costs[people, rows]

@@ -17,8 +17,8 @@ from avp.recordings.prepared.scene import Scene
 from avp.training.consensus import NOBODY, consensus
 from avp.training.scout.agreement import Evidence, disagreement
 from avp.viewpoint.rig import Situation
-from avp.viewpoint.scout_features import PAIR_FEATURES
-from avp.viewpoint.scout_state import CAMERA_FEATURES, ScoutState
+from avp.viewpoint.scout import ALONE, IN_COMPANY
+from avp.viewpoint.scout_state import CAMERA_FEATURES, PAIR_FEATURES, ScoutState
 
 MOST_CAMERAS, MOST_PEOPLE = 32, 16  # in an observation; an episode draws that many cameras from a larger rig
 STOP = MOST_CAMERAS
@@ -34,7 +34,8 @@ class ScoutEnv(gymnasium.Env):
     """An episode is up to ten instants. An action is a camera, or STOP for the next instant.
 
     The reward is the metres by which the view lowers the people's summed disagreement, less `price`.
-    `info["gains"]` holds that for every camera: by believed person, then for those not yet found.
+    `info["gains"]` holds those metres for every camera: by person, then for those not yet found, and for
+    the view ALONE and IN_COMPANY.
     """
 
     observation_space = spaces.Dict(
@@ -43,6 +44,7 @@ class ScoutEnv(gymnasium.Env):
         free=spaces.MultiBinary(MOST_CAMERAS),
         people=spaces.Discrete(MOST_PEOPLE + 1),
         taken=spaces.Discrete(MOST_CAMERAS),
+        last=spaces.Discrete(2),
     )
 
     def __init__(self, scenes: Sequence[Scene], price: float = 0.0) -> None:
@@ -58,6 +60,9 @@ class ScoutEnv(gymnasium.Env):
         random = self.np_random
         sequence = self._draw_sequence()
         self._instants = list(zip(self._frames(*sequence), self._evidence(*sequence), strict=True))
+        # Playing backwards, and from a later start, makes more of little data.
+        self._direction = int(random.choice([1, -1]))
+        self._instants = self._instants[:: self._direction][random.integers(len(self._instants) // 2 + 1) :]
         names = sorted({view.camera.name for frame, _ in self._instants for view in frame.views})
         count = random.integers(4, 13) if random.random() < _SMALL_RIG_SHARE else MOST_CAMERAS
         self._offered = set(random.permutation(names)[:count])
@@ -73,7 +78,7 @@ class ScoutEnv(gymnasium.Env):
         """A camera that is not free counts as STOP."""
         reward = 0.0
         if looks := action in self._outcomes:
-            reward = float(self._gains[action].sum()) - self._price
+            reward = float(self._gains[action, :, ALONE].sum()) - self._price
             self._tracker = self._outcomes[action]
             self._taken.append(action)
         if not looks or len(self._taken) >= self._budget:
@@ -110,14 +115,13 @@ class ScoutEnv(gymnasium.Env):
             self._budget = min(self._most_views, len(self._views), max(len(frame.views) - _WITNESSES, 1))
 
     def _as_offered(self, view: Observation) -> Observation:
-        if not self._plain:
-            return view
-        return replace(view, detections=replace(view.detections, monocular=None, appearance=None))
+        found = replace(view.detections, monocular=None, appearance=None) if self._plain else view.detections
+        return Observation(self._direction * view.stamp, view.camera, found)
 
     def _observe(self) -> tuple[dict, dict]:
         pairs = np.zeros((MOST_CAMERAS, MOST_PEOPLE, PAIR_FEATURES), np.float32)
         cameras, free = np.zeros((MOST_CAMERAS, CAMERA_FEATURES), np.float32), np.zeros(MOST_CAMERAS, np.int8)
-        self._gains = np.zeros((MOST_CAMERAS, MOST_PEOPLE + 1), np.float32)
+        self._gains = np.zeros((MOST_CAMERAS, MOST_PEOPLE + 1, 2), np.float32)
         self._outcomes: dict[int, Tracker] = {}
         count = 0
         if views := self._views:
@@ -125,22 +129,39 @@ class ScoutEnv(gymnasium.Env):
             seen = [views[index] for index in self._taken]
             situation = Situation(people, [view.camera for view in views], self._taken, seen, self._earlier)
             its_pairs, cameras[: len(views)] = self._state.features(situation)
-            count = min(len(people), MOST_PEOPLE)
+            count = min(its_pairs.shape[1], MOST_PEOPLE)
             pairs[: len(views), :count] = its_pairs[:, :count]
             self._try_each_view(people)
             free[list(self._outcomes)] = 1
         observation = {"pairs": pairs, "cameras": cameras, "free": free, "people": count}
-        return observation | {"taken": len(self._taken)}, {"gains": self._gains}
+        progress = {"taken": len(self._taken), "last": int(len(self._taken) + 1 == self._budget)}
+        return observation | progress, {"gains": self._gains}
 
     def _try_each_view(self, people: Skeletons) -> None:
+        free = [index for index in range(len(self._views)) if index not in self._taken]
         untaken = self._judge.without([self._rows[index] for index in self._taken])
-        for index, view in enumerate(self._views):
-            if index not in self._taken:
-                self._outcomes[index] = tracker = self._tracker.fork()
-                tracker.update([view])
-                # The same views judge before and after, and this one is not among them.
-                witnesses = untaken - self._judge.equations[self._rows[index]]
-                before, rows = disagreement(people, witnesses)
-                after, _ = disagreement(tracker.skeletons(unconfirmed=True), witnesses)
-                columns = np.where(rows == NOBODY, MOST_PEOPLE, rows.clip(max=MOST_PEOPLE))
-                self._gains[index] = np.bincount(columns, before - after, MOST_PEOPLE + 1)
+        _, rows = disagreement(self._state.people, untaken)
+        columns = np.where(rows == NOBODY, MOST_PEOPLE, rows.clip(max=MOST_PEOPLE))
+
+        def gains(tracker: Tracker, before: Skeletons, witnesses: np.ndarray, index: int) -> np.ndarray:
+            tracker.update([self._views[index]])
+            # The same views judge before and after, and this one is not among them.
+            witnesses = witnesses - self._judge.equations[self._rows[index]]
+            after = tracker.skeletons(unconfirmed=True)
+            drops = disagreement(before, witnesses)[0] - disagreement(after, witnesses)[0]
+            return np.bincount(columns, drops, MOST_PEOPLE + 1)
+
+        for index in free:
+            self._outcomes[index] = self._tracker.fork()
+            self._gains[index, :, ALONE] = gains(self._outcomes[index], people, untaken, index)
+
+        # Each half of the cameras gets one view for company from the other half.
+        spare = len(self._judge.equations) - len(self._taken) - 1 - _WITNESSES
+        halves = np.array_split(self.np_random.permutation(free), 2)
+        for half, others in (halves, halves[::-1]):
+            company, tracker = others[: int(spare > 0)], self._tracker.fork()
+            tracker.update([self._views[index] for index in company])
+            witnesses = self._judge.without([self._rows[index] for index in [*self._taken, *company]])
+            before = tracker.skeletons(people.stamp, unconfirmed=True)
+            for index in half:
+                self._gains[index, :, IN_COMPANY] = gains(tracker.fork(), before, witnesses, index)

@@ -76,19 +76,20 @@ def play(env: ScoutEnv, networks: Mapping[str, Layers], price: float, seed: int)
                 cameras.astype(np.float16),
                 gains[:, MOST_PEOPLE],
                 pairs.reshape(-1, pairs.shape[-1]).astype(np.float16),
-                gains[:, :people].ravel(),
+                gains[:, :people].reshape(-1, 2),
             )
         )
         may_stop = views == _VIEW_COUNTS[-1] and observation["taken"]
-        choice = best_view(_gains(networks, pairs, cameras), (), price if may_stop else -np.inf)
-        if len(free) and random.random() < _EXPLORATION:
+        expected = predicted_gains(networks, pairs, cameras)
+        choice = best_view(expected, (), observation["last"], price if may_stop else -np.inf)
+        if random.random() < _EXPLORATION:
             choice = int(random.integers(len(free)))
         observation, reward, over, _, info = env.step(STOP if choice is None else int(free[choice]))
         total += reward
     return Experience.joined(decisions), total
 
 
-def _gains(networks: Mapping[str, Layers], pairs: np.ndarray, cameras: np.ndarray) -> np.ndarray:
+def predicted_gains(networks: Mapping[str, Layers], pairs: np.ndarray, cameras: np.ndarray) -> np.ndarray:
     """`ScoutNetwork.forward` in NumPy, which spares each worker PyTorch's 400 MB."""
     context = np.broadcast_to(cameras[:, None], (*pairs.shape[:2], cameras.shape[1]))
     known = _run(networks["known"], np.concatenate([pairs, context], axis=-1)).sum(axis=1)
@@ -98,7 +99,7 @@ def _gains(networks: Mapping[str, Layers], pairs: np.ndarray, cameras: np.ndarra
 def _run(layers: Layers, values: np.ndarray) -> np.ndarray:
     for weight, bias in layers[:-1]:
         values = np.maximum(values @ weight.T + bias, 0)
-    return values @ layers[-1][0][0] + layers[-1][1][0]
+    return values @ layers[-1][0].T + layers[-1][1]
 
 
 _play: Callable[[Mapping[str, Layers], int], tuple[Experience, float]]  # in a worker

@@ -10,16 +10,16 @@ import torch
 
 from avp.processes import core_count, process_pool
 from avp.training.scout.episodes import Experience, play_in_worker, start_worker
-from avp.training.scout.network import ScoutNetwork, regression_loss
+from avp.training.scout.network import ScoutNetwork, scout_loss
 from avp.training.trainer import Exam, Setup
 from avp.viewpoint.scout import ScoutSettings
-from avp.viewpoint.scout_features import PAIR_FEATURES
-from avp.viewpoint.scout_state import CAMERA_FEATURES
+from avp.viewpoint.scout_state import CAMERA_FEATURES, PAIR_FEATURES
 
 _EPISODES = 12  # in a step
-_UPDATES, _BATCH = 40, 64  # in a step, and decisions in each
-_KEPT_DECISIONS = 40_000  # about 300 MB
+_UPDATES, _BATCH = 30, 96  # in a step, and decisions in each
+_KEPT_DECISIONS = 60_000  # about 550 MB
 _LEARNING_RATE, _FINE_TUNING_RATE = 2e-3, 3e-4  # at first; each falls to nothing
+_USUAL_PEOPLE = 3  # who share a view's price, since the error is a mean over people
 _WEIGHT_DECAY = 0.05
 
 
@@ -31,8 +31,8 @@ class ScoutTrainer:
         self._setup = setup
         self.network = ScoutNetwork().to(setup.device)
         self.optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=_WEIGHT_DECAY)
-        self.default_steps = 40 if setup.fine_tuning else 200
-        self.exam = Exam("filter", "error_mm", (2, 3))
+        self.default_steps = 40 if setup.fine_tuning else 360
+        self.exam = Exam("filter", "error_mm", (2, 3, "auto"), setup.settings.price_mm / _USUAL_PEOPLE)
         self._memory: list[Experience] = []
         start = partial(start_worker, setup.scenes, setup.settings.price_mm / 1000)
         self._open = ExitStack()
@@ -63,7 +63,7 @@ class ScoutTrainer:
         self.optimizer.param_groups[0]["lr"] = rate * (1 - index / steps)
         losses = []
         for decisions in random.integers(len(memory), size=(_UPDATES, _BATCH)):
-            loss = regression_loss(self.network, memory.select(decisions), self._setup.device)
+            loss = scout_loss(self.network, memory.select(decisions), self._setup.device)
             self.optimizer.zero_grad()
             loss.backward()
             self.optimizer.step()
