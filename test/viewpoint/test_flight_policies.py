@@ -105,6 +105,7 @@ def test_a_rig_policy_is_offered_safe_views_and_is_shown_those_that_it_chose():
         assert np.linalg.norm(positions[:, :2] - place, axis=-1).min() > LIMITS.clearance + 0.8
         for index, view in zip(situation.taken, situation.seen, strict=True):
             assert view.camera.name == situation.cameras[index].name
+            assert view.stamp == situation.people.stamp  # or scout would carry people back to the view's time
             flown, chosen = bearing(np.array([view.camera.position, positions[index]]) - (*place, 0))
             assert abs(wrap_angle(flown - chosen)) < 0.3
 
@@ -113,6 +114,12 @@ def test_a_rig_policy_is_offered_safe_views_and_is_shown_those_that_it_chose():
 def test_a_shipped_policy_passes_its_rehearsal_and_keeps_the_drone_moving(name):
     rehearse(rig_policy(name))
     assert degrees_flown(fly(flight_policy(name, LIMITS), [(0, 0)], seconds=30)) > 90
+
+
+def test_a_rehearsal_leaves_the_policy_as_it_was():
+    policy = Noting()
+    rehearse(policy)
+    assert not policy.situations
 
 
 def test_with_no_safe_station_a_rig_policy_is_not_asked():

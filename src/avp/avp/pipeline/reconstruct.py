@@ -96,9 +96,9 @@ def _chooser(settings: ReconstructSettings, has_images: bool) -> Chooser | None:
             rig_policy(settings.policy)  # a wrong name is still an error
             _log.warning("The policy goes unused, since every view is looked at: see --views.")
         return None
-    # This loads its compiled code too, or the first frame's time would include that.
-    rehearse(rig_policy(settings.policy, model=settings.model if has_images else None))
-    return Chooser(rig_policy(settings.policy, settings.seed), settings.views)
+    policy = rig_policy(settings.policy, settings.seed, settings.model if has_images else None)
+    rehearse(policy)  # this loads its compiled code too, or the first frame's time would include that
+    return Chooser(policy, settings.views)
 
 
 class _Loop:

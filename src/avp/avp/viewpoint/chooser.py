@@ -1,16 +1,22 @@
 """Takes a policy through the views of one instant after another."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Protocol
 
 from avp.fusion.observation import Observation
 from avp.fusion.papers.methods import Fusion
 from avp.geometry.camera import Camera
+from avp.geometry.skeleton import Skeletons
 from avp.viewpoint.rig import RigPolicy, Situation
 
 #: How many views an instant gets: so many, or until the policy has had enough.
 Views = int | Literal["auto"]
 MOST_AUTO_VIEWS = 10  # the papers' exploration budget
+
+
+class Belief(Protocol):
+    def skeletons(self, stamp: float, unconfirmed: bool) -> Skeletons:
+        """As a Fusion gives them."""
 
 
 class Chooser:
@@ -31,14 +37,14 @@ class Chooser:
         self._earlier, self._seen = self._seen, []
         self._taken: list[int] = []
 
-    def next_camera(self, fusion: Fusion) -> int | None:
+    def next_camera(self, belief: Belief) -> int | None:
         """Its index, or None when the instant is over."""
         left = min(self._most, len(self._cameras)) - len(self._taken)
         if left <= 0:
             return None
         index = self.policy.choose(
             Situation(
-                fusion.skeletons(self._stamp, unconfirmed=True),
+                belief.skeletons(self._stamp, unconfirmed=True),
                 self._cameras,
                 tuple(self._taken),
                 tuple(self._seen),

@@ -32,7 +32,7 @@ class DomeFlight(Stations):
 
     def __init__(self, policy: RigPolicy, limits: FlightLimits, seed: int) -> None:
         super().__init__(limits, seed)
-        self._chooser = Chooser(policy, _VIEWS)
+        self.policy, self._chooser = policy, Chooser(policy, _VIEWS)
         self._dome: list[tuple[int, Camera]] = []  # each safe station's number, and the view from it
         self._unsafe: list[float] = []  # the other stations' azimuths
         self._stamp, self._centre = 0.0, np.zeros(3)

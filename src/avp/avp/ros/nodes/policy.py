@@ -20,7 +20,8 @@ from avp.ros.parameters import NodeSettings, declare
 from avp.ros.policy_parameter import PolicyParameter
 from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformListener
-from avp.viewpoint.policies import FLIGHT_POLICIES, FlightPolicy, flight_policy, rig_policy
+from avp.viewpoint.flight_dome import DomeFlight
+from avp.viewpoint.policies import FlightPolicy, flight_policy
 from avp.viewpoint.rehearsal import rehearse
 from avp.viewpoint.warm_up import warm_up
 
@@ -56,8 +57,8 @@ class Settings(NodeSettings):
     def load(self, name: str) -> FlightPolicy:
         policy = self.flight_policy(name)
         warm_up()
-        if name not in FLIGHT_POLICIES:
-            rehearse(rig_policy(name))
+        if isinstance(policy, DomeFlight):
+            rehearse(policy.policy)
         return policy
 
 

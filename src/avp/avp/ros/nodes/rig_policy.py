@@ -57,7 +57,7 @@ class Settings(NodeSettings):
 
     def load(self, policy: str) -> Chooser:
         chooser = Chooser(rig_policy(policy, self.seed, self.model), self.views)
-        rehearse(rig_policy(policy))
+        rehearse(chooser.policy)
         return chooser
 
 
@@ -151,7 +151,7 @@ class RigPolicyNode(AvpNode):
     def _choose(self, last: Choice) -> None:
         belief = HeldBelief(self._people)
         if (index := self._chooser.next_camera(belief)) is not None:
-            known = convert.to_skeleton_array(belief.skeletons())
+            known = convert.to_skeleton_array(belief.skeletons(self._people.stamp, unconfirmed=False))
             self._ask(Choice(header=last.header, camera=self._cameras[index].name, known=known))
             return
         self._choices.publish(Choice(header=last.header, enough=True))
