@@ -1,6 +1,7 @@
 """Policies that are loaded while a node runs, and live cameras that a policy switches."""
 
 import json
+import shutil
 import sys
 import threading
 from collections import Counter
@@ -21,6 +22,7 @@ from avp.ros.camera_publisher import CameraPublisher
 from avp.ros.tf import TransformPublisher
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
+from avp.viewpoint.policy_file import SHIPPED
 from support.recording_files import ring
 
 PATIENCE = 180.0  # s; with cold caches the nodes compile first
@@ -94,9 +96,12 @@ def test_avp_policy_changes_the_running_policy(probe, start_node, start_process,
     refused = start_process(sys.executable, "-m", "avp", "policy", "my policy.onnx")
     assert refused.wait(PATIENCE) == 2
     assert "my policy.onnx is not an ONNX file, or is cut short. The policy stays greedy." in refused.output()
-    changed = start_process(sys.executable, "-m", "avp", "policy", "orbit", "--json")
-    assert changed.wait(PATIENCE) == 0
-    assert json.loads(changed.output()) == {"node": "/drone1/policy", "policy": "orbit"}
+    for folder, loaded in (("out", str(tmp_path / "out")), ("orbit", "orbit")):  # a name wins over a folder
+        (tmp_path / folder).mkdir()
+        shutil.copy(SHIPPED / "scout.onnx", tmp_path / folder / "policy.onnx")
+        changed = start_process(sys.executable, "-m", "avp", "policy", folder, "--json")
+        assert changed.wait(PATIENCE) == 0
+        assert json.loads(changed.output()) == {"node": "/drone1/policy", "policy": loaded}
     probe.until(lambda: "orbit" in reported(diagnostics, "/drone1/policy", "policy"))
 
 

@@ -21,8 +21,19 @@ def policy(
     require_ros()
     from avp.ros.policy_client import running_policy
 
-    # The node has a working folder of its own. A bare word is a name, even beside a folder of that name.
-    if new and not new.isidentifier():
+    if new and _is_path(new):  # the node has a working folder of its own
         new = str(Path(new).expanduser().absolute())
     node, name = running_policy(new)
     report({"node": node, "policy": name}, f"The policy of {node} is {name}.", as_json)
+
+
+def _is_path(text: str) -> bool:
+    """A policy's name wins over a folder of that name, as it does in every command."""
+    if not text.isidentifier():
+        return True
+    if not Path(text).exists():
+        return False
+    from avp.viewpoint.policies import FLIGHT_POLICIES, RIG_POLICIES
+    from avp.viewpoint.policy_file import shipped_policies
+
+    return text not in (*FLIGHT_POLICIES, *RIG_POLICIES, *shipped_policies())
