@@ -1,7 +1,7 @@
 """A policy's error on held-out scenes, with its method's own fusion and measure."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,11 +12,11 @@ from avp.geometry.skeleton import Skeletons, pelvis
 from avp.recordings.prepared.piece import PreparedFrame
 from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene
 from avp.training.consensus import consensus
-from avp.training.evaluation.episodes import run_episode
+from avp.training.evaluation.episodes import Episode, run_episode
 from avp.training.evaluation.scoring import measures_of
 from avp.training.split import LEAST_FRAMES
 from avp.training.trainer import Exam
-from avp.viewpoint.chooser import Views
+from avp.viewpoint.chooser import MOST_AUTO_VIEWS, Views
 from avp.viewpoint.policies import rig_policy
 from avp.viewpoint.policy_file import PolicyFile
 
@@ -36,8 +36,6 @@ class Marks:
 class _Sequence:
     frames: list[PreparedFrame]
     truths: list[Skeletons | None]  # None where a frame is not scored
-    target: int | None = None  # the id of the one person who is scored
-    place: np.ndarray | None = None  # where they first are, which is how a policy is told of them
 
 
 class HeldOut:
@@ -68,29 +66,44 @@ class HeldOut:
                 f"The cameras agree on nobody in the held-out data, such as {scenes[0].description.name}. "
                 "Check the calibration with `avp reconstruct`, and cut off any empty end of the recording."
             )
-        if exam.one_target:
-            self._sequences = [_one_person(each, turn) for turn, each in enumerate(self._sequences)]
 
-        # With every camera there would be nothing to choose.
+        # With every camera there is nothing to choose, and no error against the consensus, which is of them
+        # all: a policy would be picked for never stopping.
         cameras = max(len(frame.views) for each in self._sequences for frame in each.frames)
-        self.views: list[Views] = [views for views in exam.views if views == "auto" or views < cameras]
+        may_stop = self.against == "labels" or cameras > MOST_AUTO_VIEWS
+        self.views: list[Views] = [
+            views for views in exam.views if (may_stop if views == "auto" else views < cameras)
+        ]
         self.views = self.views or [max(cameras - 1, 1)]
 
     def __len__(self) -> int:
         return len(self._sequences)
 
     def marks(self, policy: str | PolicyFile, views: Views) -> Marks:
-        errors, taken = [], []
+        """With one target, a sequence's are the mean over its people: they are not independent samples."""
+        means = []
         for seed, sequence in enumerate(self._sequences):
+            found = []
+            for target, episode in self._episodes(sequence, policy, seed, views):
+                scored = [pair for pair in zip(episode.estimates, sequence.truths, strict=True) if pair[1]]
+                estimates, truths = zip(*scored, strict=True)
+                found.append((measures_of(estimates, truths, target)[self._exam.measure], episode.mean_views))
+            means.append(np.mean(found, axis=0))
+        return Marks(*np.transpose(means))
+
+    def _episodes(
+        self, sequence: _Sequence, policy: str | PolicyFile, seed: int, views: Views
+    ) -> Iterator[tuple[int | None, Episode]]:
+        """Each target's id, or None for all people at once, and the episode to score them in."""
+        episode = None
+        for target, place in _targets(sequence) if self._exam.one_target else [(None, None)]:
             agent = rig_policy(policy, seed)
-            if sequence.place is not None and hasattr(agent, "follow"):
-                agent.follow(sequence.place)
-            episode = run_episode(sequence.frames, agent, fusion_by_name(self._exam.fusion), views)
-            scored = [pair for pair in zip(episode.estimates, sequence.truths, strict=True) if pair[1]]
-            estimates, truths = zip(*scored, strict=True)
-            errors.append(measures_of(estimates, truths, sequence.target)[self._exam.measure])
-            taken.append(episode.mean_views)
-        return Marks(np.array(errors), np.array(taken))
+            follow = getattr(agent, "follow", None)
+            if follow:
+                follow(place)
+            if follow or episode is None:  # a policy that takes no target does the same for each
+                episode = run_episode(sequence.frames, agent, fusion_by_name(self._exam.fusion), views)
+            yield target, episode
 
     def scores(self, marks: Sequence[Marks]) -> np.ndarray:
         """For each sequence, the error and the cost of the views, in mm."""
@@ -106,7 +119,7 @@ def _with_hips(truths: Sequence[Skeletons | None]) -> list[Skeletons | None]:
     return [truth and truth.select(np.isfinite(pelvis(truth.joints)).all(axis=-1)) for truth in truths]
 
 
-def _one_person(sequence: _Sequence, turn: int) -> _Sequence:
+def _targets(sequence: _Sequence) -> list[tuple[int, np.ndarray]]:
+    """Everyone who is there at the start: their id, and their place, by which a policy is told of them."""
     first = next(truth for truth in sequence.truths if truth)
-    row = turn % len(first)
-    return replace(sequence, target=int(first.ids[row]), place=pelvis(first.joints[row]))
+    return list(zip(first.ids.tolist(), pelvis(first.joints), strict=True))

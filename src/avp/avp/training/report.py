@@ -100,7 +100,7 @@ def summary(
 
 def _difference(changes: np.ndarray) -> str:
     mean = changes.mean()
-    if mean == 0:
+    if round(mean, 1) == 0:
         return "neither better nor worse"
     words = f"{'WORSE' if mean > 0 else 'better'} by {abs(mean):.1f}"
     if len(changes) < _LEAST_SEQUENCES:
