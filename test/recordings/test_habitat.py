@@ -64,7 +64,7 @@ def test_a_leaning_scan_is_levelled(original):
     upright = HabitatRecording.open(original)
     lean = habitat.from_quaternion(np.array([0.012, -0.008, 0, 1]), np.zeros(3))
     cameras = [habitat.Camera("", each.intrinsics, lean @ each.T_world_camera) for each in upright.cameras]
-    room = room_of(HabitatRecording(original, cameras, upright.depth_files), "flat")
+    room = room_of(HabitatRecording(upright.pose_file, cameras, upright.depth_files), "flat")
     corners = apply(room.T_room_recording @ lean, np.array([[4, 3, FLOOR], [-4, -3, FLOOR], [4, -3, FLOOR]]))
     assert np.abs(corners[:, 2]).max() < 0.015 and room.floor_area > 40
 

@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,27 @@ def test_a_written_scene_comes_back_and_stays_on_disk(tmp_path):
     modelled_scene(1, 3, frames=23).write(tmp_path / "one")
     with pytest.raises(InputError, match="changed or removed while it was in use"):
         read.frames()
+
+
+def test_a_part_has_those_frames_and_leaves_whole_pieces_on_disk(tmp_path):
+    modelled_scene(1, 2, frames=33).write(tmp_path)
+    whole = Scene.read(tmp_path)
+    for start, stop in ((0, 33), (12, 17), (10, 20), (7, 31)):
+        part = whole.part(start, stop)
+        assert [frame.stamp for frame in part.frames()] == [
+            frame.stamp for frame in whole.frames(start, stop)
+        ]
+        assert part.description.frames == len(part)
+    assert part.pieces[1:3] == whole.pieces[1:3]
+
+
+def test_what_could_not_be_read_is_not_written(tmp_path):
+    (frame,) = modelled_scene(1, 2, frames=1).frames()
+    view = frame.views[0]
+    certain = replace(view, detections=replace(view.detections, sigma=np.zeros((1, 17))))
+    with pytest.raises(InputError, match="in the recording, a sigma is not positive"):
+        Piece.of([replace(frame, views=[certain])]).write(tmp_path / "piece.npz")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from avp.training.inputs import sort_inputs
 FILES = """
     takes/monday/cam1.mp4 takes/monday/calib.toml takes/bag/metadata.yaml takes/bag/bag_0.mcap
     takes/uncalibrated/videos/cam1.mp4 takes/house/GT_Pose.txt takes/notes/todo.txt takes/.trash/cam1.mp4
-    takes/done/scene.json takes/.DS_Store
+    takes/done/scene.json takes/.DS_Store takes/calib.toml
     one/calibration/calib.toml one/videos/cam1.mp4 one/intrinsics/board.mp4
 """
 

@@ -109,7 +109,7 @@ def test_panoptic_as_downloaded(tmp_path, here, caplog):
             assert np.nanmedian(errors) < 1.5
 
 
-def test_bags_and_rooms_through_the_command(tmp_path, here):
+def test_bags_and_rooms_through_the_command(tmp_path, here, caplog):
     for parent in ("monday", "tuesday"):
         with Bag(tmp_path / parent / "bag") as bag:
             for number in range(12):
@@ -118,17 +118,19 @@ def test_bags_and_rooms_through_the_command(tmp_path, here):
                 bag.truth(number / 10, PERSON[None])
     inputs = [tmp_path / "monday", tmp_path / "tuesday/bag", write_habitat(tmp_path / "flat")]
     command = ["prepare", *map(str, inputs), "-o", str(tmp_path / "out"), "--json"]
-    first = json.loads(CliRunner().invoke(app, [*command, "--split", "test"]).stdout)
+    assert "flat is a room" in CliRunner().invoke(app, [*command, "--split", "test"]).stderr
+    first = json.loads(CliRunner().invoke(app, [*command, "--split", "train"]).stdout)
     assert (first["scenes"], first["rooms"], first["new_frames"]) == (
         ["monday-bag", "tuesday-bag"],
         ["flat"],
         2,
     )
+    (tmp_path / "flat/notes.txt").touch()
     assert json.loads(CliRunner().invoke(app, command).stdout)["new_frames"] == 0
     assert [room.name for room in read_rooms([tmp_path / "out"])] == ["flat"]
     scene = read_scenes([tmp_path / "out"])[0]
-    assert (scene.description.split, scene.description.model) == ("test", None)
-    assert scene.description.simulated
+    assert (scene.description.split, scene.description.model) == ("train", None)
+    assert scene.description.simulated and "monday-bag has one camera" in caplog.text
     assert scene.frames()[0].cameras[0].position_sigma > 0 and len(scene.frames()[0].labels) == 1
     next((tmp_path / "flat/depth").iterdir()).touch()
     assert "was prepared from something else" in CliRunner().invoke(app, command).stderr

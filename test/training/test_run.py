@@ -193,6 +193,7 @@ def test_a_habitat_recording_is_prepared_and_trains_only_what_takes_rooms(tmp_pa
         (lambda: [modelled_scene(cameras=1)], "has one camera"),
         (lambda: [modelled_scene(people=0)], "has nobody in view"),
         (lambda: [changed(modelled_scene(), without_features)], "not the features"),
+        (lambda: [of_model(modelled_scene(), None)], "not the features"),
         (lambda: [modelled_scene(), of_model(modelled_scene(seed=1), "lite")], "is of lite"),
     ],
 )

@@ -37,7 +37,7 @@ def is_habitat(path: Path) -> bool:
 class HabitatRecording:
     """Frames are steps, with no clock. Images stay on disk until they are asked for."""
 
-    folder: Path
+    pose_file: Path
     cameras: Sequence[Camera]  # of each frame, in a world with z up
     depth_files: Sequence[Path]
 
@@ -47,10 +47,14 @@ class HabitatRecording:
         if pose_file is None:
             raise InputError(f"{folder} is not a Habitat recording: it has no {POSE_FILE}.")
         poses = _read_poses(pose_file)
-        files = _frame_files(folder, "depth", (".png", ".npy"), len(poses))
+        files = _depth_files(folder, len(poses))
         height, width = _read_depth(files[-1]).shape  # an interrupted copy cuts the last file
         lens = Intrinsics.from_field_of_view(width, height, FIELD_OF_VIEW)
-        return cls(folder, [Camera("habitat", lens, pose) for pose in poses], files)
+        return cls(pose_file, [Camera("habitat", lens, pose) for pose in poses], files)
+
+    @property
+    def folder(self) -> Path:
+        return self.pose_file.parent
 
     def __len__(self) -> int:
         return len(self.cameras)
@@ -98,12 +102,12 @@ def _read_poses(path: Path) -> list[np.ndarray]:
     return poses
 
 
-def _frame_files(folder: Path, sensor: str, suffixes: tuple[str, ...], count: int) -> list[Path]:
+def _depth_files(folder: Path, count: int) -> list[Path]:
     """One file for each pose. A gap would shift the images against their poses, so it is refused."""
-    images = _child(folder, sensor)
-    files = numbered_files(images, suffixes) if images and images.is_dir() else {}
+    images = _child(folder, "depth")
+    files = numbered_files(images, (".png", ".npy")) if images and images.is_dir() else {}
     if not files:
-        raise InputError(f"{folder} has no {' or '.join(suffixes)} files in {sensor}/.")
+        raise InputError(f"{folder} has no .png or .npy files in depth/.")
     first = 0 if 0 in files else 1
     numbers = range(first, first + count)
     if missing := [number for number in numbers if number not in files]:

@@ -2,12 +2,13 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from avp.errors import InputError
+from avp.recordings.prepared.description import INPUT_FILES
 from avp.recordings.prepared.room import read_rooms
 from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene, read_scenes
 from avp.training.inputs import sort_inputs
@@ -44,26 +45,44 @@ def load_data(
         else:
             flaws.append(f"{room.name} is a room, without people")
 
-    usable: dict[bytes, Scene] = {}  # by contents, or a scene given twice could both train and be held out
+    digests: dict[Scene, bytes] = {}
     for done, scene in enumerate(scenes):
         tell(Progress("preparing", done, len(scenes), note="Reading scenes"))
         digest, flaw = _inspect(scene, method)
         if flaw:
             flaws.append(f"{scene.description.name} {flaw}")
-        elif digest not in usable or scene.description.split == "test":
-            usable[digest] = scene
-    if not usable:
+        else:
+            digests[scene] = digest
+    scenes = sorted(_without_repeats(digests, flaws), key=digests.__getitem__)
+    if not scenes:
         raise InputError(
             f"{job.method} cannot train on this: {_some(flaws) or 'it has no scenes'}. {WHICH_DATA}"
         )
     if flaws:
         _log.warning("Left out: %s.", _some(flaws))
 
-    digests = sorted(usable)
-    scenes = [usable[digest] for digest in digests]
     named = [(scene.description.name, scene.description.split) for scene in scenes]
-    fingerprint = hashlib.sha256(repr((digests, named)).encode()).hexdigest()[:16]
+    fingerprint = hashlib.sha256(repr(([digests[scene] for scene in scenes], named)).encode()).hexdigest()[
+        :16
+    ]
     return Data(scenes, fingerprint, _one_model(job, scenes, model) if method.reads_features else None)
+
+
+def _without_repeats(digests: Mapping[Scene, bytes], flaws: list[str]) -> Iterator[Scene]:
+    """A recording that is given twice, even at two rates, could both train and be held out."""
+
+    def rank(scene: Scene) -> tuple:
+        held_out = ("test", "val", None, "train").index(scene.description.split)
+        return held_out, -len(scene), digests[scene], scene.description.name
+
+    names: dict[bytes | str, str] = {}  # of the scenes so far, by their contents and by their input's files
+    for scene in sorted(digests, key=rank):
+        marks = digests[scene], scene.description.origin.get(INPUT_FILES, digests[scene])
+        if twin := next((names[mark] for mark in marks if mark in names), None):
+            flaws.append(f"{scene.description.name} is another copy of {twin}")
+        else:
+            names |= dict.fromkeys(marks, scene.description.name)
+            yield scene
 
 
 def _prepare(
@@ -83,9 +102,13 @@ def _prepare(
         advance(0)
         yield advance
 
-    prepared = prepare_recordings(
-        raw, store, PrepareSettings(model) if model else PrepareSettings(), progress
-    )
+    settings = PrepareSettings(model) if model else PrepareSettings()
+    try:
+        prepared = prepare_recordings(raw, store, settings, progress)
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(f"{error} That is an option of `avp prepare`: run it first.") from error
     return [*prepared.scenes, *prepared.rooms]
 
 
@@ -106,8 +129,9 @@ def _inspect(scene: Scene, method: Method) -> tuple[bytes, str | None]:
         "has one camera, so there is no view to choose": most_views < 2,
         "has nobody in view": not most_sightings,
         "has nobody whom two cameras see at once": most_sightings < 2,
+        # A bag of keypoints may have features, but does not say which network's they are.
         "has keypoints, but not the features that a built-in network takes from images": (
-            method.reads_features and not features
+            method.reads_features and not (features and scene.description.model)
         ),
     }
     return digest.digest(), next((flaw for flaw, present in flaws.items() if present), None)

@@ -24,15 +24,17 @@ def sort_inputs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
 
 def recordings_in(folder: Path) -> list[Path]:
     """Those in a folder of recordings; none if it is a recording itself."""
-    if is_bag(folder) or is_habitat(folder) or _finds(find_calibration, folder):
+    if is_bag(folder) or is_habitat(folder):
         return []
-    return [
+    inside = [
         path
         for path in sorted(folder.glob("[!.]*"))
         if path.is_dir()
         and session_folder(path) == path.resolve()  # not videos/ or the like
         and (is_bag(path) or is_habitat(path) or _finds(find_sources, path))
     ]
+    # A calibration alone does not make a recording: it may be that of all the takes beside it.
+    return [] if inside and _finds(find_calibration, folder) and _finds(find_sources, folder) else inside
 
 
 def _finds(find: Callable[[Path], object], path: Path) -> bool:

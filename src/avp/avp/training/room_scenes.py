@@ -46,7 +46,11 @@ def _scene(room: Room, number: int, seed: int) -> Scene:
     truths = [Skeletons.exact(float(time), people) for time, people in zip(_TIMES, joints, strict=True)]
     frames = [PreparedFrame(truth.stamp, detector.observe(cameras, truth), truth) for truth in truths]
     name = f"{room.name}-{seed}-{number:04d}"
-    return Scene.of(Description(name=name, model=None, fps=FPS, frames=len(frames), simulated=True), frames)
+    # Of the training split, or they would crowd the recordings beside them out of validation and the report.
+    description = Description(
+        name=name, model=None, fps=FPS, frames=len(frames), simulated=True, split="train"
+    )
+    return Scene.of(description, frames)
 
 
 def _cameras(room: Room, joints: np.ndarray, random: np.random.Generator) -> list[Camera]:

@@ -90,10 +90,4 @@ def _cut(scene: Scene, share: float) -> tuple[Scene, Scene]:
     """Its start, and the last `share` of it."""
     cut = len(scene) - max(LEAST_FRAMES, round(share * len(scene)))
     gap = _GAP if cut >= _ENOUGH_TO_HALVE else 0
-    return _part(scene, 0, cut - gap), _part(scene, cut, len(scene))
-
-
-def _part(scene: Scene, start: int, stop: int) -> Scene:
-    name = f"{scene.description.name}[{start}:{stop}]"
-    description = scene.description.model_copy(update={"name": name, "frames": stop - start})
-    return Scene.of(description, scene.frames(start, stop))
+    return scene.part(0, cut - gap), scene.part(cut, len(scene))

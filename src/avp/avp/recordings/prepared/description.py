@@ -14,6 +14,7 @@ from avp.recordings.recording import Split
 
 FORMAT_VERSION = 1
 MOST_FRAMES = 1_000_000  # of a scene: nearly six days at 2 a second
+INPUT_FILES = "the input's files"  # in `origin`
 _LARGEST_FILE = 100_000  # bytes
 
 

@@ -102,6 +102,10 @@ class Piece:
             check_size(sum(array.nbytes + _HEADER for array in self._arrays.values()))
         except ValueError as error:
             raise InputError(f"Cannot write {path}: {error}. Use fewer cameras.") from error
+        try:
+            check_arrays(self._arrays)  # or reading would fail, and advise preparing it again for ever
+        except ValueError as error:
+            raise InputError(f"Cannot write {path}: in the recording, {error}.") from error
         with atomic_path(path) as partial:
             np.savez_compressed(partial, **self._arrays)  # type: ignore[arg-type]
 

@@ -6,7 +6,7 @@ import logging
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from avp.errors import InputError
@@ -94,6 +94,17 @@ class Scene:
     def frames(self, start: int = 0, stop: int | None = None) -> list[PreparedFrame]:
         places = ((bisect_right(self._starts, index) - 1, index) for index in range(len(self))[start:stop])
         return [self.pieces[piece].frame(index - self._starts[piece]) for piece, index in places]
+
+    def part(self, start: int, stop: int) -> Scene:
+        """Only the pieces at its ends are unpacked: the others are shared, and stay on disk."""
+        pieces: list[Piece | StoredPiece] = []
+        for piece, (first, end) in zip(self.pieces, pairwise(self._starts), strict=True):
+            if start <= first and end <= stop:
+                pieces.append(piece)
+            elif frames := self.frames(max(start, first), min(stop, end)):
+                pieces.append(Piece.of(frames))
+        changes = {"name": f"{self.description.name}[{start}:{stop}]", "frames": stop - start}
+        return Scene(self.description.model_copy(update=changes), pieces)
 
 
 def piece_path(folder: Path, number: int) -> Path:

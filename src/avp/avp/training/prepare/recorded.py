@@ -10,7 +10,7 @@ from avp.errors import InputError
 from avp.fusion.observation import Observation
 from avp.perception.detections import Detections
 from avp.perception.estimator import PoseEstimator
-from avp.recordings.prepared.description import MOST_FRAMES, Description
+from avp.recordings.prepared.description import INPUT_FILES, MOST_FRAMES, Description
 from avp.recordings.prepared.piece import PreparedFrame
 from avp.recordings.prepared.scene import FRAMES_A_PIECE
 from avp.recordings.recording import Excerpt, Recording, Split
@@ -32,6 +32,8 @@ def plan_recording(
     recording: Recording, name: str, networks: Networks, fps: float, split: Split | None
 ) -> ScenePlan:
     streams = recording.streams
+    if len(streams) == 1:  # said now, since the networks may take long over it
+        _log.warning("%s has one camera, so no policy can train on it.", name)
     indexes = [stream.index() for stream in streams]
     stamps, rows = sample(recording, [index.stamps for index in indexes], fps)
     if len(stamps) > MOST_FRAMES:
@@ -81,7 +83,7 @@ def plan_recording(
         split=split,
         pieces=-(-len(stamps) // FRAMES_A_PIECE),
         origin={
-            "the input's files": digest_files(file for index in indexes for file in index.files),
+            INPUT_FILES: digest_files(file for index in indexes for file in index.files),
             "labels": digest_files(labels.files) if labels else "none",
             "cameras": digest_cameras(stream.camera for stream in streams),
             "--fps": repr(float(fps)),

@@ -9,6 +9,7 @@ from avp.errors import InputError
 from avp.files import atomic_path
 from avp.recordings.habitat import HabitatRecording
 from avp.recordings.habitat_room import SECONDS_A_FRAME, room_of
+from avp.recordings.prepared.description import INPUT_FILES
 from avp.recordings.prepared.room import ROOM_FILE, Room
 from avp.recordings.prepared.store import check_origin, check_unused
 from avp.training.prepare.plan import digest_files
@@ -20,13 +21,10 @@ _ORIGIN = "origin.txt"  # written before the room
 def plan_room(source: Path, folder: Path) -> Callable[[Progress], None]:
     """Check the recording and its folder in the store. Returns what does the work."""
     recording = HabitatRecording.open(source)
-    files = sorted(
-        file for file in (*source.glob("*.txt"), *source.glob("[dD]epth/*")) if file.name[0] != "."
-    )
-    origin = digest_files(files)
+    origin = digest_files([recording.pose_file, *recording.depth_files])
     if (folder / _ORIGIN).exists():
         found = (folder / _ORIGIN).read_text(errors="replace")
-        check_origin(folder, {"the input's files": found}, {"the input's files": origin})
+        check_origin(folder, {INPUT_FILES: found}, {INPUT_FILES: origin})
     else:
         check_unused(folder)
     return partial(_make_room, recording, folder, origin)

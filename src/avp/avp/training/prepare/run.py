@@ -82,6 +82,10 @@ def prepare_recordings(
         raise InputError(f"--fps must be from {_FPS_RANGE[0]:g} to {_FPS_RANGE[1]:g}, not {fps:g}.")
     networks, named = settings.networks(), _named(inputs, store)
     rooms = {store / name: path for name, path in named.items() if is_habitat(path)}
+    if rooms and split not in (None, "train"):
+        raise InputError(
+            f"{next(iter(rooms)).name} is a room, and rooms train. It cannot have --split {split}."
+        )
     plans = []
     with progress("Opening the inputs", len(named)) as advance:
         for name, path in named.items():

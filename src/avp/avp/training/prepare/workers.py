@@ -45,7 +45,7 @@ def _cluster(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install 'avp[cluster]'.") from error
+        raise InputError("--scheduler needs Dask. In the clone, run pip install '.[cluster]'.") from error
     try:
         client = Client(address, timeout=_CONNECT_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
