@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from avp.errors import InputError
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.fence import Fence
@@ -120,6 +121,18 @@ def test_a_rehearsal_leaves_the_policy_as_it_was():
     policy = Noting()
     rehearse(policy)
     assert not policy.situations
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_a_rehearsal_finds_a_policy_that_fails_at_one_head_count(count):
+    class Brittle(MaxAzimCamera):
+        def choose(self, situation):
+            if len(situation.people) == count:
+                raise InputError("It failed.")
+            return super().choose(situation)
+
+    with pytest.raises(InputError):
+        rehearse(Brittle(0))
 
 
 def test_with_no_safe_station_a_rig_policy_is_not_asked():
