@@ -78,10 +78,9 @@ class TrainingProcess:
 
 
 def main() -> None:
-    from avp.training.run import train
-
     answers = os.dup(sys.stdout.fileno())
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # libraries print too
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # libraries print too, some as they are imported
+    from avp.training.run import train
 
     def send(value: Any) -> None:
         with suppress(BrokenPipeError):  # the node has gone, and the checkpoint is still to be written
