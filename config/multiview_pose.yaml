@@ -39,8 +39,8 @@
 
 /rig_policy:
   ros__parameters:
-    ## greedy, scout, actor, pose_drl, random, max_azim, or a policy file. It may be set while running.
-    # policy: "greedy"
+    ## scout, greedy, actor, pose_drl, random, max_azim, or a policy file. It may be set while running.
+    # policy: "scout"
     ## Of the policy's random choices.
     # seed: 0
 

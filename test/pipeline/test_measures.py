@@ -39,3 +39,10 @@ def test_switches_count_only_within_a_run_of_labelled_frames():
 def test_coverage_uses_the_95_percent_ellipsoid(sigma, coverage):
     estimate = replace(shifted(0.05), covariance=TRUTH.covariance + sigma**2 * np.eye(3))
     assert score([estimate], [TRUTH]).coverage == coverage
+
+
+def test_joints_without_a_label_are_left_out():
+    joints = TRUTH.joints.copy()
+    joints[0, 15:] = np.nan
+    result = score([shifted(0.05)], [replace(TRUTH, joints=joints)])
+    assert (result.error_mm, result.limb_pcp, result.recall) == pytest.approx((50, 1, 1))

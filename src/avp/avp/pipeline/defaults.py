@@ -1,3 +1,3 @@
 """What the command line must know before it loads the pipeline."""
 
-DEFAULT_POLICY = "greedy"
+DEFAULT_POLICY = "scout"  # among fixed cameras

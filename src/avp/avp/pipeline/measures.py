@@ -24,12 +24,12 @@ from avp.geometry.small_algebra import (
 ERROR_CAP = 0.5
 _CHI_SQUARED_95 = 7.815  # in three dimensions
 _FIRST_LIMB_JOINT = LIMB_JOINTS.start
-_LIMB_JOINT_COUNT = JOINT_COUNT - _FIRST_LIMB_JOINT
 
 
 @dataclass(frozen=True)
 class Score:
     #: The mean over the 12 limb joints of all true poses, each capped; a missing one costs the cap.
+    #: Here and below, joints without a label are left out.
     error_mm: float
     limb_pcp: float  # share of arm and leg parts whose ends are off by at most half the part's length
     recall: float  # share of true poses with an estimate whose mean error is under the cap
@@ -40,7 +40,7 @@ class Score:
 
 def score(estimates: Sequence[Skeletons], truths: Sequence[Skeletons]) -> Score:
     """Compare frame by frame. Each estimate stands for at most one true person."""
-    poses = found = correct_limbs = switches = ghosts = covered = 0
+    poses = found = limbs_due = correct_limbs = switches = ghosts = covered = found_joints = 0
     error = 0.0
     estimated_ids: dict[int, int] = {}
     for estimate, truth in zip(estimates, truths, strict=True):
@@ -48,6 +48,8 @@ def score(estimates: Sequence[Skeletons], truths: Sequence[Skeletons]) -> Score:
         estimated_ids = {true: ours for true, ours in estimated_ids.items() if true in true_ids}
         pairs, frame_error = paired(estimate, truth)
         poses += len(truth)
+        labelled = np.isfinite(truth.joints[..., 0])
+        limbs_due += int(labelled[:, LIMBS].all(axis=-1).sum())
         ghosts += len(estimate)
         error += frame_error
         for true, ours in pairs:
@@ -62,14 +64,15 @@ def score(estimates: Sequence[Skeletons], truths: Sequence[Skeletons]) -> Score:
             switches += estimated_ids.get(true_ids[true], our_ids[ours]) != our_ids[ours]
             estimated_ids[true_ids[true]] = our_ids[ours]
             covered += inside
+            found_joints += int(labelled[true, LIMB_JOINTS].sum())
     poses = poses or np.nan  # type: ignore[assignment]
     return Score(
         error_mm=float(1000 * error / poses),
-        limb_pcp=correct_limbs / (len(LIMBS) * poses),
+        limb_pcp=correct_limbs / limbs_due if limbs_due else np.nan,
         recall=found / poses,
         identity_switches=switches,
         ghosts=ghosts,
-        coverage=covered / (_LIMB_JOINT_COUNT * found) if found else np.nan,
+        coverage=covered / found_joints if found else np.nan,
     )
 
 
@@ -86,19 +89,24 @@ def _capped_errors(true: np.ndarray, ours: np.ndarray) -> np.ndarray:
     costs = np.empty((len(true), len(ours)))
     for row in range(len(true)):
         for column in range(len(ours)):
-            total = 0.0
+            total, labelled = 0.0, 0
             for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
-                distance = length(subtract(row_of(ours[column], joint), row_of(true[row], joint)))
-                total += distance if distance < ERROR_CAP else ERROR_CAP
-            costs[row, column] = total / _LIMB_JOINT_COUNT
+                if not math.isnan(true[row, joint, 0]):
+                    distance = length(subtract(row_of(ours[column], joint), row_of(true[row], joint)))
+                    total, labelled = total + (distance if distance < ERROR_CAP else ERROR_CAP), labelled + 1
+            costs[row, column] = total / labelled if labelled else ERROR_CAP
     return costs
 
 
 @kernel
 def _details(true: np.ndarray, ours: np.ndarray, covariance: np.ndarray) -> tuple[float, int, int]:
     """Of one pose: its mean error with no cap, its correct limbs, and its joints inside their ellipsoids."""
-    distances, total, limbs, inside = np.empty(JOINT_COUNT), 0.0, 0, 0
+    distances, total, limbs, inside = np.full(JOINT_COUNT, np.nan), 0.0, 0, 0
+    labelled = 0
     for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+        if math.isnan(true[joint, 0]):
+            continue
+        labelled += 1
         offset = subtract(row_of(ours, joint), row_of(true, joint))
         distances[joint] = ERROR_CAP if math.isnan(length(offset)) else length(offset)
         total += distances[joint]
@@ -106,4 +114,4 @@ def _details(true: np.ndarray, ours: np.ndarray, covariance: np.ndarray) -> tupl
         inside += quadratic(offset, information, offset) <= _CHI_SQUARED_95
     for start, end in LIMBS:
         limbs += distances[start] + distances[end] <= length(subtract(row_of(true, end), row_of(true, start)))
-    return total / _LIMB_JOINT_COUNT, limbs, inside
+    return total / labelled if labelled else ERROR_CAP, limbs, inside

@@ -6,7 +6,7 @@ from avp.viewpoint.rig import Situation
 
 _RANGE = 3.0  # m along a camera's axis, to the spot that stands for what it watches
 _PATIENCE = 2.0  # s for which a spot may be in no image
-_LONGEST_REST = 30.0  # s for any camera, since a wall may hide its spot from the others
+_REST_A_CAMERA = 5.0  # s, times their number, for any camera: a wall may hide its spot from the others
 
 
 class Patrol:
@@ -28,7 +28,7 @@ class Patrol:
         lateness = [
             max(
                 abs(stamp - self._shown.setdefault(name, stamp)) / _PATIENCE,
-                abs(stamp - self._used.setdefault(name, stamp)) / _LONGEST_REST,
+                abs(stamp - self._used.setdefault(name, stamp)) / (_REST_A_CAMERA * len(names)),
             )
             for name in names
         ]

@@ -53,7 +53,7 @@ def pair_features(
         np.ascontiguousarray(people.joints, dtype=float),
         np.ascontiguousarray(people.covariance, dtype=float),
         np.ascontiguousarray(people.velocity, dtype=float),
-        np.sign(people.ids),  # confirmed, unconfirmed or missing
+        np.sign(people.ids),  # confirmed, unconfirmed or missing; the missing hide nobody
         candidates.positions,
         candidates.axes,
         candidates.bounds,
@@ -81,7 +81,17 @@ def _pair_features(
         eye = row_of(positions, view)
         for person in range(len(joints)):
             out, hips = features[view, person], _middle(joints[person], _HIP)
-            _parts(out, joints, covariances[person], person, eye, axes[view], bounds[view], focals[view])
+            _parts(
+                out,
+                joints,
+                standing,
+                covariances[person],
+                person,
+                eye,
+                axes[view],
+                bounds[view],
+                focals[view],
+            )
             _sight(
                 out[_SIGHT:], joints[person], covariances[person], eye, axes[view], bounds[view], focals[view]
             )
@@ -96,6 +106,7 @@ def _pair_features(
 def _parts(
     out: np.ndarray,
     joints: np.ndarray,
+    standing: np.ndarray,
     covariance: np.ndarray,
     person: int,
     eye: Vector,
@@ -112,7 +123,7 @@ def _parts(
         x, y, depth = times_vector(matrix_at(axes, 0, 0), sight)
         inside, clear = in_image(x, y, depth, bounds), 1.0
         for other in range(len(joints)):
-            if other != person:
+            if other != person and standing[other] >= 0:
                 clear *= clear_share(eye, point, _middle(joints[other], _ANKLE), row_of(joints[other], _NOSE))
         spread = matrix_at(covariance[joint], 0, 0)
         drop, share = deviation_drop(spread, sight, focal / (length(sight) + 1e-6)), 1 / _PART_SIZE[part]
@@ -206,7 +217,7 @@ def _crowd(out: np.ndarray, joints: np.ndarray, standing: np.ndarray, person: in
     forward, distance = unit(sight), length(sight)
     before = behind = nearest = _FAR_ASIDE
     for other in range(len(joints)):
-        if other != person:
+        if other != person and standing[other] >= 0:
             theirs = _middle(joints[other], _HIP)
             their_sight = subtract(theirs, eye)
             aside = distance * abs(cross(forward, unit(their_sight))[2])
@@ -217,7 +228,7 @@ def _crowd(out: np.ndarray, joints: np.ndarray, standing: np.ndarray, person: in
             nearest = min(nearest, length(subtract(theirs, hips)))
             out[0] += math.exp(-2 * aside**2)
     out[1], out[2], out[3], out[4] = before, behind, nearest, standing[person]
-    out[5] = min(len(joints), 8) / 4
+    out[5] = min((standing >= 0).sum(), 8) / 4
 
 
 @helper

@@ -51,7 +51,8 @@ class ScoutState:
         earlier = np.array([view.camera.position for view in situation.earlier]).reshape(-1, 3)
         pairs = pair_features(people, views, views.positions[list(situation.taken)], earlier)
 
-        feet, heads = people.joints[:, ANKLES].mean(axis=1), np.array(people.joints[:, 0], order="C")
+        believed = situation.people.joints
+        feet, heads = believed[:, ANKLES].mean(axis=1), np.array(believed[:, 0], order="C")
         shown = _shown(self._places, feet, heads, views.positions, views.axes, views.bounds)
         self._remember(situation, shown)
         used = np.array([self._last_used.get(camera.name, (-np.inf, -np.inf)) for camera in cameras])
@@ -63,14 +64,14 @@ class ScoutState:
         columns[:, 4] = np.exp(-abs(people.stamp - used[:, 1]) / 2.0)
         columns[:, 5] = 2 * views.axes[:, 2, 2]
         columns[:, 12:] = pairs[..., OF_THE_VIEW].sum(axis=1) / max(len(people), 1)
-        columns[:, 6:12] = (
+        columns[:, 6:12] = [
             np.sqrt(self._unknown.mean()),
             np.log(self._gap / _GAPS[1]) / 2,
             not situation.taken,
             np.log1p(min(len(situation.taken), 8)),
-            min(np.count_nonzero(people.ids > 0), 8) / 4,
-            min(np.count_nonzero(people.ids == 0), 4) / 2,
-        )
+            min(int((people.ids > 0).sum()), 8) / 4,
+            min(int((people.ids == 0).sum()), 4) / 2,
+        ]
         return np.concatenate([pairs, self._record.features(people, views.positions)], axis=-1), columns
 
     def _remember(self, situation: Situation, shown: np.ndarray) -> None:

@@ -17,6 +17,7 @@ from scipy.ndimage import distance_transform_edt
 from avp.compiled import kernel
 from avp.errors import InputError
 from avp.files import atomic_path
+from avp.recordings.prepared.scene import folders_with
 
 ROOM_FILE = "room.npz"
 FORMAT_VERSION = 1
@@ -129,8 +130,7 @@ class Room:
 
 def read_rooms(paths: Sequence[Path]) -> list[Room]:
     """The rooms in these folders, each of which is a room's or holds some."""
-    found = (file for path in paths for file in sorted([*path.glob(ROOM_FILE), *path.glob(f"*/{ROOM_FILE}")]))
-    return [Room.read(folder) for folder in dict.fromkeys(file.parent.resolve() for file in found)]
+    return [Room.read(folder) for folder in folders_with(ROOM_FILE, paths)]
 
 
 def _look_up(grid: np.ndarray, places: np.ndarray) -> np.ndarray:

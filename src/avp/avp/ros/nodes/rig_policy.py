@@ -20,6 +20,7 @@ from avp.errors import InputError
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
+from avp.pipeline.defaults import DEFAULT_POLICY
 from avp.recordings.messages import from_camera_info, from_detection_array, from_skeleton_array, from_stamp
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
@@ -39,8 +40,8 @@ _POLL = 0.1  # s
 
 
 class Settings(NodeSettings):
-    policy: str = "greedy"
-    """greedy, scout, actor, pose_drl, random, max_azim, or a policy file. It may be set while running."""
+    policy: str = DEFAULT_POLICY
+    """scout, greedy, actor, pose_drl, random, max_azim, or a policy file. It may be set while running."""
     seed: NonNegativeInt = 0
     """Of the policy's random choices."""
     views: PositiveInt | Literal["auto"] = "auto"

@@ -10,6 +10,7 @@ from avp.files import atomic_path
 from avp.training.evaluation.statistics import Mean
 
 _PANEL_INCHES = 4.8
+_IN_EVERY_PLOT = ("random", "max_azim", "oracle")  # they get the first colours, and so the same ones
 _LOG_FROM = 3.0  # the ratio of the highest to the lowest value from which a linear axis would hide the best
 
 
@@ -36,7 +37,8 @@ def write_plot(path: Path, title: str, panels: Sequence[Panel]) -> None:
 
     figure = Figure((_PANEL_INCHES * max(len(panels), 2), _PANEL_INCHES), layout="constrained")
     figure.suptitle(f"{title}\nBars: standard errors over seeds. Stars: auto.", size=9, parse_math=False)
-    methods = list(dict.fromkeys(curve.method for panel in panels for curve in panel.curves))
+    shown = [curve.method for panel in panels for curve in panel.curves]
+    methods = list(dict.fromkeys([*_IN_EVERY_PLOT, *shown]))
     for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         handles = []
         for curve in panel.curves:

@@ -1,6 +1,6 @@
 """Trains Pose-DRL."""
 
-from avp.training.papers.pose_drl_env import PoseDrlEnv
+from avp.training.papers.pose_drl_env import FIRST_ERROR, PoseDrlEnv
 from avp.training.papers.reinforce import COPIES, SEQUENCES, Reinforce
 from avp.training.papers.tables import Tables
 from avp.training.trainer import Exam, Setup
@@ -9,7 +9,6 @@ from avp.viewpoint.papers.pose_drl import OUTPUTS
 from avp.viewpoint.papers.settings import PoseDrlSettings
 
 _EXAM_VIEWS: tuple[Views, ...] = ("auto", 3, 4, 5)  # by "auto" alone, chance would pick the checkpoint
-_FIRST_ERROR = 150.0  # mm, about, after one view: what tau is a share of
 
 
 class PoseDrlTrainer(Reinforce):
@@ -22,4 +21,4 @@ class PoseDrlTrainer(Reinforce):
         env = PoseDrlEnv(tables, setup.settings, SEQUENCES * COPIES, COPIES)
         super().__init__(setup, env)
         one_target = setup.settings.target == "one"
-        self.exam = Exam("monocular", "hip_aligned_mm", _EXAM_VIEWS, env.tau * _FIRST_ERROR, one_target)
+        self.exam = Exam("monocular", "hip_aligned_mm", _EXAM_VIEWS, 1000 * env.tau * FIRST_ERROR, one_target)

@@ -11,6 +11,7 @@ from avp.viewpoint.papers.glimpse import JOINTS, NOBODY
 from avp.viewpoint.papers.settings import PoseDrlSettings
 from avp.viewpoint.papers.state import HISTORY, Knowledge
 
+FIRST_ERROR = 0.15  # m, about, after one view
 #: The share of the first error that a further view must remove. The paper's 0.07 and 0.04 go with its own
 #: networks; with ours they stop after one to three views, and these after about as many as the paper's.
 TAU = {"one": 0.028, "all": 0.014}
@@ -36,11 +37,14 @@ class PoseDrlEnv(DomeEnv):
         self._counts = np.zeros((num_envs, targets), int)
 
     def gains(self, agents: np.ndarray) -> np.ndarray:
-        """The shares of epsilon^1 that would go. Over an episode, they add up to equation 5.7's reward."""
+        """The error that would go, as a share of the usual epsilon^1.
+
+        Equation 5.7 divides by each person's own, and so cares least for those who are worst off.
+        """
         rows = self.tables.sightings[self.frames[agents]]
         rows = np.take_along_axis(rows, self._targets[agents, None], axis=2)
         after = errors_after(self._sorted, self._counts, self._truth, agents, self.tables.poses, rows)
-        gains = (self.errors[self._steps, agents, None] - after) / self.errors[0, agents, None]
+        gains = (self.errors[self._steps, agents, None] - after) / FIRST_ERROR
         return np.nansum(gains, axis=2) / self._present[agents].sum(axis=1, keepdims=True)
 
     def _begin(self, goes_on: np.ndarray) -> None:

@@ -17,7 +17,7 @@ from avp.viewpoint.scout_state import CAMERA_FEATURES, PAIR_FEATURES
 
 _EPISODES = 12  # in a step
 _UPDATES, _BATCH = 30, 96  # in a step, and decisions in each
-_KEPT_DECISIONS = 60_000  # about 550 MB
+_KEPT_DECISIONS = 50_000  # about 500 MB
 _LEARNING_RATE, _FINE_TUNING_RATE = 2e-3, 3e-4  # at first; each falls to nothing
 _USUAL_PEOPLE = 3  # who share a view's price, since the error is a mean over people
 _WEIGHT_DECAY = 0.05
@@ -31,7 +31,7 @@ class ScoutTrainer:
         self._setup = setup
         self.network = ScoutNetwork().to(setup.device)
         self.optimizer = torch.optim.AdamW(self.network.parameters(), weight_decay=_WEIGHT_DECAY)
-        self.default_steps = 40 if setup.fine_tuning else 360
+        self.default_steps = 40 if setup.fine_tuning else 330
         self.exam = Exam("filter", "error_mm", (2, 3, "auto"), setup.settings.price_mm / _USUAL_PEOPLE)
         self._memory: list[Experience] = []
         start = partial(start_worker, setup.scenes, setup.settings.price_mm / 1000)
