@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -17,6 +18,12 @@ from support.scenes import modelled_scene
 from support.tracking import standing
 
 RING = ring(8, 0)
+ABOUT_TURN = np.diag([-1.0, 1, -1, 1])
+
+
+def views_taken(scene, views):
+    chooser, tracker = Chooser(rig_policy("scout"), views), Tracker()
+    return [chooser.look(tracker, frame.views) for frame in scene.frames()]
 
 
 def unsure(places, sigma=0.2):
@@ -41,8 +48,7 @@ def test_a_person_collapsed_onto_a_lens_gives_finite_features():
 
 
 def test_it_does_not_choose_a_camera_that_faces_away():
-    about_turn = np.diag([-1.0, 1, -1, 1])
-    rig = [replace(each, T_world_camera=each.T_world_camera @ about_turn) for each in RING]
+    rig = [replace(each, T_world_camera=each.T_world_camera @ ABOUT_TURN) for each in RING]
     for facing in range(len(RING)):
         cameras = [*rig[:facing], RING[facing], *rig[facing + 1 :]]
         assert rig_policy("scout").choose(Situation(unsure([(0, 0)]), cameras)) == facing
@@ -50,29 +56,22 @@ def test_it_does_not_choose_a_camera_that_faces_away():
 
 def test_it_stops_only_if_it_may_and_is_sure():
     def choice(sigma, may_stop):
-        return rig_policy("scout").choose(Situation(unsure([(0, 0)], sigma), RING, [0, 2], may_stop=may_stop))
+        return rig_policy("scout").choose(Situation(unsure([(0, 0)], sigma), RING, [0], may_stop=may_stop))
 
-    assert choice(0.015, may_stop=True) is None
-    assert choice(0.015, may_stop=False) not in (None, 0, 2)
-    assert choice(0.3, may_stop=True) not in (None, 0, 2)
+    assert choice(0.015, may_stop=False) not in (None, 0)
+    assert choice(0.3, may_stop=True) not in (None, 0)
+    assert max(map(len, views_taken(modelled_scene(1, 12), "auto"))) < 8
 
 
 def test_a_crowd_gets_more_views_than_one_person():
-    def views(people):
-        chooser, tracker = Chooser(rig_policy("scout"), "auto"), Tracker()
-        return np.mean(
-            [len(chooser.look(tracker, frame.views)) for frame in modelled_scene(people, 12).frames()]
-        )
-
-    assert views(5) > views(1) + 1
+    one, five = (np.mean(list(map(len, views_taken(modelled_scene(n, 12), "auto")))) for n in (1, 5))
+    assert five > one + 1
 
 
-def test_every_camera_gets_a_turn_in_the_end():
-    """Even one that faces away from everyone, for it may show a newcomer."""
-    frames = modelled_scene(
-        1,
-        [*RING[:4], replace(RING[5], T_world_camera=RING[5].T_world_camera @ np.diag([-1.0, 1, -1, 1]))],
-        frames=40,
-    ).frames()
-    chooser, tracker = Chooser(rig_policy("scout"), 2), Tracker()
-    assert {index for frame in frames for index in chooser.look(tracker, frame.views)} == set(range(5))
+@pytest.mark.parametrize(("height", "seconds"), [(50, 3), (0, 27)])
+def test_a_camera_that_shows_nobody_still_gets_its_turn(height, seconds):
+    """Soon if no other camera shows what it faces, and else in the end."""
+    away = rigid(np.eye(3), np.array([0, 0, height])) @ RING[5].T_world_camera @ ABOUT_TURN
+    scene = modelled_scene(1, [*RING[:4], replace(RING[5], T_world_camera=away)], frames=2 * seconds)
+    turns = sum(4 in taken for taken in views_taken(scene, 2))
+    assert 1 <= turns <= 2
