@@ -39,8 +39,9 @@
 
 /rig_policy:
   ros__parameters:
-    ## scout, greedy, actor, pose_drl, random, max_azim, or a policy file. It may be set while running.
-    # policy: "scout"
+    ## scout, greedy, actor, pose_drl, random, max_azim, or a policy file. It may be set while running. By
+    ## default scout with auto or over 8 cameras, and else greedy.
+    # policy: ""
     ## Of the policy's random choices.
     # seed: 0
 

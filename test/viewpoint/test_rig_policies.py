@@ -7,7 +7,7 @@ from avp.errors import InputError
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.transforms import look_at, wrap_angle
 from avp.viewpoint.gain import Candidates, expected_gains
-from avp.viewpoint.policies import RIG_POLICIES, rig_policy
+from avp.viewpoint.policies import RIG_POLICIES, default_rig_policy, rig_policy
 from avp.viewpoint.rig import Situation
 from support.tracking import standing
 
@@ -70,3 +70,11 @@ def test_max_azim_follows_the_papers_angles():
 def test_an_unknown_policy_lists_the_known_ones():
     with pytest.raises(InputError, match=r"'gredy'.*Did you mean 'greedy'.*max_azim"):
         rig_policy("gredy")
+
+
+def test_scout_is_the_default_in_domes_and_for_stopping():
+    assert [default_rig_policy(*case) for case in ((31, 3), (5, "auto"), (5, 3))] == [
+        "scout",
+        "scout",
+        "greedy",
+    ]

@@ -10,7 +10,6 @@ from typer import Argument, Option
 
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError
-from avp.pipeline.defaults import DEFAULT_POLICY
 
 if TYPE_CHECKING:
     from avp.geometry.skeleton import Skeletons
@@ -46,12 +45,13 @@ def reconstruct(
         ),
     ] = "all",
     policy: Annotated[
-        str,
+        str | None,
         Option(
             metavar="NAME|FILE",
-            help="Chooses the views: scout, greedy, actor, pose_drl, max_azim, random or a trained file.",
+            help="Chooses the views: scout, greedy, actor, pose_drl, max_azim, random or a trained file. "
+            "By default scout with auto or over 8 cameras, and else greedy.",
         ),
-    ] = DEFAULT_POLICY,
+    ] = None,
     fusion: Annotated[
         str, Option(metavar="NAME", help="filter, or a baseline: pairwise (ACTOR's), monocular (Pose-DRL's).")
     ] = "filter",

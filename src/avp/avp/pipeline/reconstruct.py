@@ -18,12 +18,11 @@ from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
 from avp.perception.estimator import Frame, PoseEstimator
-from avp.pipeline.defaults import DEFAULT_POLICY
 from avp.recordings.recording import Content, Instant, Recording
 from avp.recordings.spool import Spool
 from avp.stopwatch import Stopwatch
 from avp.viewpoint.chooser import Chooser, Views
-from avp.viewpoint.policies import rig_policy
+from avp.viewpoint.policies import default_rig_policy, rig_policy
 from avp.viewpoint.rehearsal import rehearse
 
 _log = logging.getLogger(__name__)
@@ -35,7 +34,7 @@ _NAMED_SKIPS = 5  # unreadable views that get a warning each; a lost disk would 
 @dataclass(frozen=True)
 class ReconstructSettings:
     views: Views | None = None  # looked at in each frame; None for all
-    policy: str = DEFAULT_POLICY  # chooses them: a name, or a file from `avp train`
+    policy: str | None = None  # chooses them: a name, a file from `avp train`, or None for the default
     causal: bool = False  # use no later frames, as when live; the papers' fusion never does
     seed: int = 0
     model: str = "full"
@@ -66,7 +65,7 @@ def reconstruct(
 ) -> Reconstruction:
     """The frames are kept on disk, in a nameless file in `spool_folder` or the system's temporary folder."""
     frames = Spool(spool_folder)
-    loop = _Loop(settings, recording.has_images)
+    loop = _Loop(settings, recording)
     for instant in loop.instants(recording):
         frames.extend(loop.step(instant))
         if on_frame:
@@ -89,14 +88,15 @@ def _networks(settings: ReconstructSettings) -> tuple[str, Path | None, str]:
     return settings.model, settings.detector, settings.device
 
 
-def _chooser(settings: ReconstructSettings, has_images: bool) -> Chooser | None:
+def _chooser(settings: ReconstructSettings, recording: Recording) -> Chooser | None:
     """None if all views are looked at."""
     if settings.views is None:
-        if settings.policy != DEFAULT_POLICY:
+        if settings.policy:
             rig_policy(settings.policy)  # a wrong name is still an error
             _log.warning("The policy goes unused, since every view is looked at: see --views.")
         return None
-    policy = rig_policy(settings.policy, settings.seed, settings.model if has_images else None)
+    name = settings.policy or default_rig_policy(len(recording.cameras), settings.views)
+    policy = rig_policy(name, settings.seed, settings.model if recording.has_images else None)
     rehearse(policy)  # this loads its compiled code too, or the first frame's time would include that
     return Chooser(policy, settings.views)
 
@@ -104,8 +104,9 @@ def _chooser(settings: ReconstructSettings, has_images: bool) -> Chooser | None:
 class _Loop:
     """Policy, perception and fusion, for one instant after another."""
 
-    def __init__(self, settings: ReconstructSettings, has_images: bool) -> None:
-        self._chooser = _chooser(settings, has_images)
+    def __init__(self, settings: ReconstructSettings, recording: Recording) -> None:
+        has_images = recording.has_images
+        self._chooser = _chooser(settings, recording)
         self._fusion = fusion_by_name(settings.fusion)
         self.estimator = (
             PoseEstimator(settings.model, settings.device, detector=settings.detector) if has_images else None

@@ -73,9 +73,7 @@ ARGUMENTS = {
         "calibration": Argument("The recording's calibration, where it holds none."),
         "cameras": Argument("Live: namespaces, as in /left,/right. With input: the names to use.", _names),
         "views": Argument("Looked at in each instant: a number, auto, or all (the default).", _views),
-        "policy": Argument(
-            "Chooses them: scout (the default), greedy, actor, pose_drl, random, max_azim or a file."
-        ),
+        "policy": Argument("Chooses them: scout, greedy, actor, pose_drl, random, max_azim or a file."),
         "seed": Argument("Of the policy.", int),
         **_SHARED,
     },

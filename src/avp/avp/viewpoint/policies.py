@@ -5,6 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from avp.errors import InputError, unknown_name
+from avp.viewpoint.chooser import Views
 from avp.viewpoint.flight import FlightLimits, FlightPolicy
 from avp.viewpoint.flight_baselines import Hover, MaxAzimStations, Orbit, RandomStations
 from avp.viewpoint.flight_dome import DomeFlight
@@ -31,6 +32,12 @@ LEARNED_RIG_POLICIES = {
     "actor": "avp.viewpoint.papers.actor:Actor",
     "pose_drl": "avp.viewpoint.papers.pose_drl:PoseDrl",
 }
+_SMALL_RIG = 8  # cameras
+
+
+def default_rig_policy(camera_count: int, views: Views) -> str:
+    """Scout beats greedy in domes, but not on a small real rig. Greedy has no stop of its own."""
+    return "scout" if camera_count > _SMALL_RIG or views == "auto" else "greedy"
 
 
 def flight_policy(name: str, limits: FlightLimits, seed: int = 0, model: str | None = None) -> FlightPolicy:

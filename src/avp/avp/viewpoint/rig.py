@@ -15,6 +15,7 @@ from avp.viewpoint.gain import Candidates, expected_gains
 #: Of Max-Azim's first eight views, from the first (Pirinen et al., Domes to Drones, section 5).
 MAX_AZIM_ANGLES = np.radians([0, 90, 180, 270, 45, 135, 225, 315])
 _ELEVATION_RANGE = np.pi / 6  # that paper's kappa
+_REST = 1.5  # views
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,17 @@ class MaxAzimCamera:
         return np.hypot(wrap_angle(azimuths - azimuth), elevations - elevation)
 
 
+def fatigue(rested: np.ndarray) -> np.ndarray:
+    """The share of its gain that a camera loses, so many views after its last: 1 for the very next.
+
+    A real camera repeats its mistakes, and may face a shelf that no estimate of gain knows of.
+    """
+    return np.exp(-rested / _REST)
+
+
 class GreedyCamera:
     """The camera that should most lower the people's uncertainty."""
 
-    # A camera repeats its mistakes, and may face a shelf that the gain knows nothing of. So it needs a
-    # rest, of about this many views, before it counts in full again.
-    _REST = 1.5
     # m of gain for each round of the rig in which a camera was not used: it may show a newcomer.
     _CURIOSITY = 0.004
 
@@ -97,7 +103,7 @@ class GreedyCamera:
             [self._last_used.get(camera.name, -len(cameras)) for camera in cameras]
         )
         gains = expected_gains(people, self._candidates).sum(axis=1)
-        values = gains * -np.expm1(-rested / self._REST) + self._CURIOSITY * rested / len(cameras)
+        values = gains * (1 - fatigue(rested)) + self._CURIOSITY * rested / len(cameras)
         values[list(taken)] = -np.inf
         choice = int(np.argmax(values))
         self._last_used[cameras[choice].name] = self._views

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 from avp.errors import InputError
 from avp.viewpoint.patrol import Patrol
 from avp.viewpoint.policy_file import PolicyFile
-from avp.viewpoint.rig import Situation
+from avp.viewpoint.rig import Situation, fatigue
 from avp.viewpoint.scout_state import CAMERA_FEATURES, PAIR_FEATURES, ScoutState
 
 #: The network's two estimates for a view: what it gains at once, and what it still gains after another.
@@ -42,13 +42,18 @@ class Scout:
         if gains.shape != (len(cameras), 2):
             raise InputError(f"The policy {self._file.name} does not give two gains for each camera.")
         price = self._price if situation.may_stop else -np.inf
-        return best_view(gains, situation.taken, situation.last, price)
+        # Not learned, because simulated cameras are exactly calibrated, and nothing stands before them.
+        tired = fatigue(self._state.rested)
+        return best_view(gains, situation.taken, situation.last, price, tired)
 
 
-def best_view(gains: np.ndarray, taken: Sequence[int], last: bool, price: float) -> int | None:
+def best_view(
+    gains: np.ndarray, taken: Sequence[int], last: bool, price: float, tired: np.ndarray | float = 0.0
+) -> int | None:
     """The free camera that is worth most, unless none would gain its price at once."""
     free = gains.astype(float)
     free[list(taken)] = -np.inf
     if free[:, ALONE].max() < price:
         return None
-    return int((free[:, ALONE] if last else free.sum(axis=1)).argmax())
+    worth = free[:, ALONE] if last else free.sum(axis=1)
+    return int((worth * (1 - np.sign(worth) * tired)).argmax())

@@ -37,6 +37,7 @@ class ScoutState:
         self._unknown = np.ones(_PLACES)  # the chance that someone there would not have been found
         self._stamp, self._gap = -np.inf, _GAPS[1]
         self.people = Skeletons.nobody(0.0)  # whom the last features were of
+        self.rested = np.zeros(0)  # for their cameras: views from its last to the next
         self._missing, self._record = Missing(), LookRecord()
         self._views = 0
         self._counted: Sequence[Observation] = ()
@@ -56,6 +57,7 @@ class ScoutState:
         shown = _shown(self._places, feet, heads, views.positions, views.axes, views.bounds)
         self._remember(situation, shown)
         used = np.array([self._last_used.get(camera.name, (-np.inf, -np.inf)) for camera in cameras])
+        self.rested = 1 + self._views - used[:, 0]
         columns = np.empty((len(cameras), CAMERA_FEATURES), np.float32)
         columns[:, 0] = np.sqrt(shown @ self._unknown / _PLACES)
         columns[:, 1] = shown.mean(axis=1)

@@ -20,7 +20,6 @@ from avp.errors import InputError
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
-from avp.pipeline.defaults import DEFAULT_POLICY
 from avp.recordings.messages import from_camera_info, from_detection_array, from_skeleton_array, from_stamp
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
@@ -31,7 +30,7 @@ from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformListener
 from avp.viewpoint.chooser import Chooser
 from avp.viewpoint.held_belief import HeldBelief
-from avp.viewpoint.policies import rig_policy
+from avp.viewpoint.policies import default_rig_policy, rig_policy
 from avp.viewpoint.rehearsal import rehearse
 
 _SILENCE = 1.0  # s without camera_info, after which a live camera is no longer offered to the policy
@@ -40,8 +39,9 @@ _POLL = 0.1  # s
 
 
 class Settings(NodeSettings):
-    policy: str = DEFAULT_POLICY
-    """scout, greedy, actor, pose_drl, random, max_azim, or a policy file. It may be set while running."""
+    policy: str = ""
+    """scout, greedy, actor, pose_drl, random, max_azim, or a policy file. It may be set while running.
+    By default scout with auto or over 8 cameras, and else greedy."""
     seed: NonNegativeInt = 0
     """Of the policy's random choices."""
     views: PositiveInt | Literal["auto"] = "auto"
@@ -54,7 +54,10 @@ class Settings(NodeSettings):
     """Follow the replay node's instants, and wait for every view."""
 
     def check(self) -> None:
-        rig_policy(self.policy, self.seed, self.model)
+        rig_policy(self.first_policy(), self.seed, self.model)
+
+    def first_policy(self) -> str:
+        return self.policy or default_rig_policy(len(self.cameras), self.views)
 
     def load(self, policy: str) -> Chooser:
         chooser = Chooser(rig_policy(policy, self.seed, self.model), self.views)
@@ -66,7 +69,7 @@ class RigPolicyNode(AvpNode):
     def __init__(self) -> None:
         super().__init__("rig_policy")
         self._settings = settings = declare(self, Settings, changeable=[names.POLICY_PARAMETER])
-        self._parameter = PolicyParameter(self, settings.policy, settings.load)
+        self._parameter = PolicyParameter(self, settings.first_policy(), settings.load)
         self._chooser = self._parameter.policy  # a new one takes over between instants
         self._infos: dict[str, CameraInfo] = {}  # those that came since the last instant opened
         self._heard: dict[str, float] = {}  # on the monotonic clock, as is the deadline

@@ -63,7 +63,9 @@ class RobotNode(AvpNode):
         try:
             from avp.robots.crazyflie import CrazyflieRobot
         except ModuleNotFoundError as error:
-            raise InputError(f"Flying needs {error.name}: pip install '.[crazyflie]' in the clone.") from error
+            raise InputError(
+                f"Flying needs {error.name}: pip install '.[crazyflie]' in the clone."
+            ) from error
 
         self._frame = names.body_frame(self.get_namespace().strip("/"))
         self._poses = self.create_publisher(PoseStamped, "pose", qos.RELIABLE)

@@ -11,9 +11,9 @@ from avp.viewpoint.papers.settings import ActorSettings
 class ActorTrainer(Reinforce):
     Settings = ActorSettings
     outputs = OUTPUTS
-    default_steps = 300
     exam = Exam("pairwise", "error_mm", (3, 4, 5))
 
     def __init__(self, setup: Setup) -> None:
+        self.default_steps = 300 if setup.fine_tuning else 1300
         tables = Tables.of(setup.scenes, labels=False)
         super().__init__(setup, ActorEnv(tables, setup.settings, SEQUENCES * COPIES, COPIES))

@@ -14,9 +14,9 @@ _EXAM_VIEWS: tuple[Views, ...] = ("auto", 3, 4, 5)  # by "auto" alone, chance wo
 class PoseDrlTrainer(Reinforce):
     Settings = PoseDrlSettings
     outputs = OUTPUTS
-    default_steps = 240
 
     def __init__(self, setup: Setup) -> None:
+        self.default_steps = 240 if setup.fine_tuning else 900
         tables = Tables.of(setup.scenes, labels=True)
         env = PoseDrlEnv(tables, setup.settings, SEQUENCES * COPIES, COPIES)
         super().__init__(setup, env)

@@ -75,7 +75,7 @@ def _squared_error(estimates: torch.Tensor, gains: torch.Tensor, groups: torch.T
 
 
 def _advantage(estimates: torch.Tensor, gains: torch.Tensor, decisions: torch.Tensor) -> torch.Tensor:
-    """What a soft choice of the best estimate gains over a random one. It spends the network on the top views."""
+    """What a soft choice of the best estimate gains over a random one: the top views matter most."""
     centred = estimates - _means(estimates, decisions)
     spread = _means(centred.detach() ** 2, decisions).sqrt() + _LEAST_SPREAD
     odds = torch.exp(_SHARPNESS * centred / spread)
