@@ -14,7 +14,8 @@ def test_nearly_all_the_work_is_in_float16_and_every_head_in_float32(name):
     open_session(model.SerializeToString(), [("CPUExecutionProvider", {})])  # as the device `cuda` gets it
     tensors = {each.name: each.type.tensor_type for each in graph.value_info}
     values = {onnx.TensorProto.FLOAT: 0, onnx.TensorProto.FLOAT16: 0}
-    to_outputs = {output.name for output in graph.output}
+    # The sixth output, the features, is a tap on the trunk and no head.
+    to_outputs = {output.name for output in graph.output[:5]}
     for node in reversed(graph.node):
         if node.op_type == "Conv":
             result = tensors[node.output[0]]

@@ -9,7 +9,7 @@ from avp.geometry.skeleton import LIMB_JOINTS, Skeletons, pelvis
 from avp.perception.detections import Detections
 from avp.recordings.prepared.scene import Scene
 from avp.training.papers.actor_env import ActorEnv
-from avp.training.papers.pose_drl_env import PoseDrlEnv
+from avp.training.papers.pose_drl_env import FIRST_ERROR, PoseDrlEnv
 from avp.training.papers.tables import Tables
 from avp.viewpoint.papers.actor import Actor
 from avp.viewpoint.papers.glimpse import JOINT_BITS
@@ -128,7 +128,7 @@ def test_pose_drls_rewards_are_equations_5_7_and_5_8(tables, target, tau, look_a
 
 
 @pytest.mark.parametrize("target", ["one", "all"])
-def test_pose_drls_gains_foretell_its_reward(tables, target):
+def test_pose_drls_gains_foretell_the_error_that_goes(tables, target):
     env, agents = PoseDrlEnv(tables, PoseDrlSettings(target=target), 16), np.arange(16)
     for instant in range(2):
         env.reset(seed=None if instant else 0)
@@ -137,7 +137,8 @@ def test_pose_drls_gains_foretell_its_reward(tables, target):
             gains = env.gains(agents)
             env.step([[*TURN, 0]] * 16)
             foretold += gains[agents, env.here]
-        np.testing.assert_allclose(foretold, env.rewards[..., 0].sum(axis=0), atol=1e-5)
+        gone = env.errors[0] - env.errors[env.taken.sum(axis=1) - 1, agents]
+        np.testing.assert_allclose(foretold * FIRST_ERROR, gone.mean(axis=1), atol=1e-5)
 
 
 def test_actor_gains_more_from_a_view_that_crosses_its_own(tables):

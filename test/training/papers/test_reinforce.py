@@ -60,7 +60,7 @@ def test_returns_are_compared_among_the_copies_that_are_still_deciding():
 
 @pytest.mark.parametrize(
     "kind, settings, steps",
-    [(ActorTrainer, {}, 6), (PoseDrlTrainer, {}, 6), (ActorTrainer, {"guidance": 0, "sectors": 1}, 12)],
+    [(ActorTrainer, {}, 6), (PoseDrlTrainer, {}, 16), (ActorTrainer, {"guidance": 0, "sectors": 1}, 12)],
 )
 def test_agents_learn_to_find_the_cameras_that_show_someone(scene, kind, settings, steps):
     trainer = built(kind, scene, **settings)
