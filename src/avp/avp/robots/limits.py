@@ -13,11 +13,17 @@ from avp.viewpoint.flight import FlightLimits
 
 ROBOTS = ("sim", "crazyflie")
 SIMULATOR_FENCE = (-4.0, -4.0, 0.5, 4.0, 4.0, 2.5)
+MOST_OBSTACLES = 32
 TOP_SPEED = 1.0  # m/s; the stock firmware's position controller goes no faster
 
 
 def flight_limits(
-    robot: str, fence: Sequence[float] = (), clearance: float = 1.5, speed: float = 1.0
+    robot: str,
+    fence: Sequence[float] = (),
+    clearance: float = 1.5,
+    speed: float = 1.0,
+    obstacles: Sequence[float] = (),
+    separation: float = 1.0,
 ) -> FlightLimits:
     """Only the simulator has a default fence."""
     if robot not in ROBOTS:
@@ -29,11 +35,35 @@ def flight_limits(
             f"robot:={robot} needs `fence: [xmin, ymin, zmin, xmax, ymax, zmax]`, in metres, in your own "
             f"params_file; it has {list(fence) or 'none'}."
         )
-    if not 0 < clearance < math.inf:
-        raise InputError(f"clearance must be a positive number of metres, not {clearance}.")
     if not 0 < speed <= TOP_SPEED:
         raise InputError(f"speed must be above 0 and at most a Crazyflie's {TOP_SPEED} m/s, not {speed}.")
-    return FlightLimits(Fence(*np.array(fence, dtype=float).reshape(2, 3)), clearance, speed)
+    box = Fence(*np.array(fence, dtype=float).reshape(2, 3))
+    return checked_limits(box, clearance, speed, obstacles, separation)
+
+
+def checked_limits(
+    fence: Fence, clearance: float, speed: float, obstacles: Sequence[float], separation: float
+) -> FlightLimits:
+    """Any robot's limits. `obstacles` has six numbers for each box, in the order of a fence's."""
+    for name, value, unit in (
+        ("clearance", clearance, "metres"),
+        ("separation", separation, "metres"),
+        ("speed", speed, "m/s"),
+    ):
+        if not 0 < value < math.inf:
+            raise InputError(f"{name} must be a positive number of {unit}, not {value}.")
+    if len(obstacles) % 6 or len(obstacles) > 6 * MOST_OBSTACLES:
+        raise InputError(
+            f"obstacles needs xmin, ymin, zmin, xmax, ymax, zmax for each of at most {MOST_OBSTACLES} boxes; "
+            f"it has {len(obstacles)} numbers."
+        )
+    corners = np.array(obstacles, dtype=float).reshape(-1, 2, 3)
+    for number, (low, high) in enumerate(corners, 1):
+        if not (np.isfinite([low, high]).all() and (low < high).all()):
+            raise InputError(
+                f"Box {number} of obstacles needs a finite low corner below its high one, not {low} and {high}."
+            )
+    return FlightLimits(fence, clearance, speed, tuple(Fence(*box) for box in corners), separation)
 
 
 def check_uri(robot: str, uri: str) -> None:

@@ -1,5 +1,7 @@
 """Smooth setpoints towards a goal, inside the fence and clear of people. It needs no robot and no clock."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from avp.geometry.fence import Fence
@@ -9,7 +11,8 @@ from avp.robots.people import Crowd
 from avp.robots.robot import Setpoint
 from avp.robots.route import shortest_route
 from avp.robots.smoothing import Follower
-from avp.viewpoint.flight import FlightLimits, Viewpoint
+from avp.robots.surroundings import Surroundings
+from avp.viewpoint.flight import FlightLimits
 
 FENCE_MARGIN = 0.1  # m kept from the fence, for errors of estimate and control
 PEOPLE_MARGIN = 0.15  # m added to the clearance, for the same
@@ -25,23 +28,12 @@ DESCENT_SPEED = 0.7  # m/s, whatever the speed limit: a landing must fit in a la
 SIDEWAYS_SHARE = 0.7  # of the speed limit while taking off or landing; the rest is for the height
 
 
-def refusal(goal: Viewpoint, limits: FlightLimits, crowd: Crowd) -> str:
-    """Why a goal is unsafe, or nothing."""
-    if not np.isfinite([goal.position, goal.look_at]).all():
-        return "The goal's position and look_at must be finite."
-    if not limits.fence.contains(goal.position):
-        position, low, high = (
-            "({:.5g}, {:.5g}, {:.5g})".format(*point)
-            for point in (goal.position, limits.fence.low, limits.fence.high)
-        )
-        return f"The position {position} is outside the fence, which runs from {low} to {high}."
-    nearest = crowd.distances(goal.position[:2], PATH_AHEAD).min(initial=np.inf)
-    if nearest < limits.clearance:
-        return (
-            f"The position is {nearest:.2f} m from a person or their path, and the clearance is "
-            f"{limits.clearance:g} m."
-        )
-    return ""
+@dataclass(frozen=True)
+class Wheels:
+    """A robot that cannot move sideways or climb."""
+
+    radius: float = 0.25  # m, of a circle around it
+    turn_rate: float = 1.0  # rad/s
 
 
 def berths(limits: FlightLimits, crowd: Crowd) -> np.ndarray:
@@ -57,7 +49,10 @@ class Navigator:
     or leave the fence.
     """
 
-    def __init__(self, limits: FlightLimits, position: np.ndarray, yaw: float) -> None:
+    def __init__(
+        self, limits: FlightLimits, position: np.ndarray, yaw: float, wheels: Wheels | None = None
+    ) -> None:
+        self.cornered = False
         self._limits = limits
         low, high = limits.fence.low, limits.fence.high
         margin = np.minimum(FENCE_MARGIN, (high - low) / 4)
@@ -102,7 +97,11 @@ class Navigator:
         self._target = np.append(self._plan.leader, min(height, float(self._height.leader)))
         self._descending = True
 
-    def step(self, dt: float, crowd: Crowd) -> Setpoint:
+    def moved_to(self, position: np.ndarray, yaw: float) -> None:
+        """Where a robot on wheels really is."""
+
+    def step(self, dt: float, now: float, surroundings: Surroundings) -> Setpoint:
+        crowd = surroundings.crowd(now)
         speed, here = self._limits.speed, self._plan.leader
         radii = berths(self._limits, crowd)
         rise = self._target[2] - float(self._height.leader)

@@ -1,15 +1,15 @@
 """A flight from take-off to landing: its states, its goals, and what ends it early."""
 
 import math
-from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 
 from avp.geometry.skeleton import Skeletons
-from avp.robots.navigator import Navigator, refusal
-from avp.robots.people import PeopleMemory
+from avp.robots.missions import ARRIVED, Mission, Missions
+from avp.robots.navigator import Navigator
 from avp.robots.robot import Robot, Telemetry
+from avp.robots.surroundings import Surroundings
 from avp.viewpoint.flight import FlightLimits, Viewpoint
 
 TICK = 0.05  # s; a tenth of the silence after which a Crazyflie stops holding its position
@@ -22,11 +22,6 @@ BLIND_PATIENCE = 5.0  # s ...and after which it lands
 ARMING_TIMEOUT = 3.0  # s
 TAKEOFF_TIMEOUT = 10.0  # s, on top of the climb's own time
 HANDOVER_HEIGHT = 0.3  # m above the floor, from where the robot lands by itself
-ARRIVED = 0.25  # m from a goal; more than the margins by which the robot may stay short of one
-SETTLED_SPEED = 0.08  # m/s
-SETTLED_HEADING = 0.05  # rad
-PROGRESS = 0.1  # m nearer that a goal must come...
-PROGRESS_PATIENCE = 10.0  # s ...within this time
 
 
 class State(Enum):
@@ -38,18 +33,6 @@ class State(Enum):
     STOPPED = "stopped"
 
 
-@dataclass(eq=False)
-class Mission:
-    """One goal, and what became of it."""
-
-    goal: Viewpoint
-    done: bool = False
-    failure: str = ""  # why it was not reached
-    distance_remaining: float = math.inf
-    nearest: float = math.inf  # the distance remaining at the last progress
-    stalled: float = 0.0  # s since then
-
-
 class Pilot:
     """Call `tick` every `TICK` seconds, and all else from the same thread. Times are on telemetry's clock."""
 
@@ -57,12 +40,12 @@ class Pilot:
         self.state = State.CONNECTING
         self.fault = ""  # what ended the last flight, if nobody asked for that
         self._robot = robot
-        self._people = PeopleMemory()
+        self.surroundings = Surroundings(limits)
+        self._missions = Missions(self.surroundings)
         self._last_seen = -math.inf  # when skeletons last came
         self._limits = limits
         self._takeoff_height = takeoff_height
         self._navigator: Navigator | None = None  # while setpoints stream
-        self._mission: Mission | None = None
         self._now = self._state_began = self._floor = self._troubled = 0.0
 
     @property
@@ -80,7 +63,7 @@ class Pilot:
 
     def see(self, skeletons: Skeletons) -> None:
         """Take the tracker's latest. It flies only while these keep coming, with people in them or not."""
-        self._people.add(skeletons)
+        self.surroundings.see(skeletons)
         self._last_seen = self._now
 
     def take_off(self) -> str:
@@ -91,8 +74,8 @@ class Pilot:
         if self.stale:
             return "Telemetry is stale."
         above = self._above(telemetry)
-        if reason := health.problem or refusal(
-            Viewpoint(above, above), self._limits, self._people.crowd(self._now)
+        if reason := health.problem or self.surroundings.take_off_refusal(
+            telemetry.position, above[2], self._now
         ):
             return reason
         if self.blind:
@@ -108,19 +91,13 @@ class Pilot:
         """A goal that is refused comes back done, and leaves the running one alone."""
         if self.state is not State.FLYING or self._navigator is None:
             return Mission(goal, done=True, failure=self._wrong_state())
-        reason = refusal(goal, self._limits, self._people.crowd(self._now))
-        if reason or self.stale:
-            return Mission(goal, done=True, failure=reason or "Telemetry is stale.")
-        self._end_mission("Replaced by a new goal.")
-        self._navigator.go_to(goal.position, goal.look_at)
-        self._mission = Mission(goal)
-        return self._mission
+        if self.stale:
+            return Mission(goal, done=True, failure="Telemetry is stale.")
+        return self._missions.start(goal, self._navigator, self._now)
 
     def cancel(self, reason: str = "Cancelled.") -> None:
         """Drop the running goal, and hold position."""
-        if self._mission is not None and self._navigator is not None:
-            self._end_mission(reason)
-            self._navigator.hold()
+        self._missions.cancel(reason)
 
     def land(self) -> None:
         """Does nothing unless the drone is flying or taking off."""
@@ -166,8 +143,10 @@ class Pilot:
             self._abandon("The drone did not arm.")
 
     def _fly(self, navigator: Navigator, dt: float, telemetry: Telemetry) -> None:
-        setpoint = navigator.step(dt, self._people.crowd(self._now))
+        setpoint = navigator.step(dt, self._now, self.surroundings)
         self._robot.follow(setpoint)
+        if navigator.cornered and self.state is not State.LANDING:
+            self._abandon("Cornered: there was no way to keep clear.")
 
         trouble = ""
         if self.stale:
@@ -190,26 +169,8 @@ class Pilot:
                 self._enter(State.FLYING)
             elif self.seconds_in_state > TAKEOFF_TIMEOUT + (height - self._floor) / self._limits.speed:
                 self._abandon("The drone did not reach the height of take-off.")
-        elif self._mission is not None:
-            self._judge(self._mission, navigator, dt, telemetry)
-
-    def _judge(self, mission: Mission, navigator: Navigator, dt: float, telemetry: Telemetry) -> None:
-        mission.distance_remaining = navigator.distance_remaining
-        mission.stalled += dt
-        if mission.distance_remaining < mission.nearest - PROGRESS:
-            mission.nearest, mission.stalled = mission.distance_remaining, 0.0
-        setpoint = navigator.setpoint
-        there = (
-            np.linalg.norm([telemetry.position, setpoint.position] - mission.goal.position, axis=1) < ARRIVED
-        )
-        braking = (
-            np.linalg.norm(setpoint.velocity) < SETTLED_SPEED
-            and setpoint.velocity @ setpoint.acceleration <= 0
-        )
-        if there.all() and braking and navigator.heading_error < SETTLED_HEADING:
-            self._end_mission("")
-        elif mission.stalled > PROGRESS_PATIENCE:
-            self.cancel(f"No nearer for {PROGRESS_PATIENCE:g} s: people or the fence are in the way.")
+        else:
+            self._missions.judge(dt, telemetry.position)
 
     def _above(self, telemetry: Telemetry) -> np.ndarray:
         """Where a take-off from here ends."""
@@ -222,12 +183,7 @@ class Pilot:
 
     def _enter(self, state: State) -> None:
         self.state, self._state_began = state, self._now
-        self._end_mission(self._wrong_state())
-
-    def _end_mission(self, failure: str) -> None:
-        if self._mission is not None:
-            self._mission.done, self._mission.failure = True, failure
-            self._mission = None
+        self._missions.end(self._wrong_state())
 
     def _wrong_state(self) -> str:
         return f"The drone is {self.state.value.replace('_', ' ')}. {self.fault}".strip()

@@ -32,6 +32,8 @@ class FlightLimits:
     fence: Fence
     clearance: float = 1.5  # m from people, horizontally
     speed: float = 1.0  # m/s
+    obstacles: tuple[Fence, ...] = ()  # boxes to stay out of
+    separation: float = 1.0  # m from other robots, horizontally
 
 
 class FlightPolicy(ABC):
