@@ -36,6 +36,26 @@ class FlightLimits:
     separation: float = 1.0  # m from other robots, horizontally
 
 
+@dataclass(frozen=True)
+class Mate:
+    """Another robot of the team."""
+
+    camera: Camera
+    goal: Viewpoint | None  # its latest
+
+
+@dataclass(frozen=True)
+class Company:
+    """The other cameras that feed the tracker."""
+
+    robots: tuple[Mate, ...] = ()
+    fixed: tuple[Camera, ...] = ()
+    rank: int = 0  # how many of `robots` come before this one, and have chosen in this round
+
+
+ALONE = Company()
+
+
 class FlightPolicy(ABC):
     """Subclasses choose a viewpoint where there are people. With none, the robot turns on the spot."""
 
@@ -43,14 +63,15 @@ class FlightPolicy(ABC):
         self.limits = limits
         self.random = np.random.default_rng(seed)
         self.view: Observation | None = None
+        self.company = ALONE
         self._known: dict[int, Skeletons] = {}
         self._search_from: np.ndarray | None = None
 
     def next_viewpoint(
-        self, skeletons: Skeletons, camera: Camera, view: Observation | None = None
+        self, skeletons: Skeletons, camera: Camera, view: Observation | None = None, company: Company = ALONE
     ) -> Viewpoint:
         """Where to go from `camera`, whose latest detections are `view`. Call it about twice a second."""
-        self.view = view
+        self.view, self.company = view, company
         people = self._with_missed(skeletons)
         if len(people):
             self._search_from = None

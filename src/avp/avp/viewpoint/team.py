@@ -1,0 +1,53 @@
+"""Chooses viewpoints for several robots at once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from types import MappingProxyType
+
+from avp.fusion.observation import Observation
+from avp.geometry.camera import Camera
+from avp.geometry.skeleton import Skeletons
+from avp.viewpoint.flight import Company, FlightLimits, FlightPolicy, Mate, Viewpoint
+from avp.viewpoint.policies import flight_policy
+
+_SEED_STRIDE = 1_000_003  # between robots, so that no two flights share a robot's seed
+
+
+class Team:
+    """The robots choose in turn, each knowing what those before it have just chosen.
+
+    That costs one decision a robot, where trying every combination would cost their product. Each also knows
+    the last goals of those after it, so the rounds refine one joint plan.
+    """
+
+    def __init__(
+        self,
+        policy: str | Callable[[FlightLimits, int], FlightPolicy],
+        limits: Mapping[str, FlightLimits],
+        seed: int = 0,
+        model: str | None = None,
+    ) -> None:
+        """`policy` is as for `flight_policy`, or makes one from limits and a seed. `limits` are by robot."""
+        make = partial(flight_policy, policy, model=model) if isinstance(policy, str) else policy
+        self.policies = {
+            robot: make(limits[robot], seed + _SEED_STRIDE * number) for number, robot in enumerate(limits)
+        }
+        self._goals: dict[str, Viewpoint] = {}
+
+    def next_viewpoints(
+        self,
+        skeletons: Skeletons,
+        cameras: Mapping[str, Camera],
+        views: Mapping[str, Observation] = MappingProxyType({}),
+        fixed: Sequence[Camera] = (),
+    ) -> dict[str, Viewpoint]:
+        """A goal for each robot in `cameras`. The others are taken to see nothing. Call it twice a second."""
+        present = [robot for robot in self.policies if robot in cameras]
+        goals = {robot: self._goals[robot] for robot in present if robot in self._goals}
+        for rank, robot in enumerate(present):
+            mates = tuple(Mate(cameras[other], goals.get(other)) for other in present if other != robot)
+            goals[robot] = self.policies[robot].next_viewpoint(
+                skeletons, cameras[robot], views.get(robot), Company(mates, tuple(fixed), rank)
+            )
+        self._goals = goals
+        return dict(goals)
