@@ -1,5 +1,6 @@
 """Rigid transforms as 4x4 matrices. `T_a_b` takes points in frame b to frame a."""
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -43,9 +44,10 @@ def look_at(position: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 def interpolate(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
     """The transform `share` of the way from `start` to `end`."""
-    turn = Rotation.from_matrix(start[:3, :3].T @ end[:3, :3]).as_rotvec()
-    rotation = start[:3, :3] @ Rotation.from_rotvec(share * turn).as_matrix()
-    return rigid(rotation, start[:3, 3] + share * (end[:3, 3] - start[:3, 3]))
+    turn = cv2.Rodrigues(start[:3, :3].T @ end[:3, :3])[0]  # SciPy takes ten times as long
+    between = start + share * (end - start)
+    between[:3, :3] = start[:3, :3] @ cv2.Rodrigues(share * turn)[0]
+    return between
 
 
 def wrap_angle(angle: np.ndarray | float) -> np.ndarray:

@@ -38,7 +38,7 @@ def read_flight(bag: BagReader) -> Flight:
         )
         for topic in (names.TRUE_SKELETONS, names.SKELETONS)
     )
-    moments = [Moment(people, poses[people.stamp]) for people in truths if people.stamp in poses]
+    moments = [Moment(people, {ROBOT: poses[people.stamp]}) for people in truths if people.stamp in poses]
     if not moments:
         raise InputError(
             f"The bag has no {names.TRUE_SKELETONS} and {TRUE_POSE}, so it is not the simulator's."
@@ -71,7 +71,7 @@ def write_video(bag: BagReader, flight: Flight, path: Path, on_image: Callable[[
 
     stamps = [moment.people.stamp for moment in flight.moments]
     index_at = {stamp: index for index, stamp in enumerate(stamps)}
-    trail = np.array([moment.T_world_body[:3, 3] for moment in flight.moments])
+    trail = np.array([moment.robots[ROBOT][:3, 3] for moment in flight.moments])
     stage = Stage.around(trail, [moment.people for moment in flight.moments], floor=0.0)
     with OverlayVideo(path, round(1 / float(np.median(np.diff(stamps)))), stage) as video:
         for record in bag.messages(IMAGES):
@@ -80,7 +80,7 @@ def write_video(bag: BagReader, flight: Flight, path: Path, on_image: Callable[[
             if index is None or not flight.moments[index].airborne:
                 continue
             stamp = stamps[index]
-            camera = Camera(ROBOT, intrinsics, flight.moments[index].T_world_body @ mounts[0])
+            camera = Camera(ROBOT, intrinsics, flight.moments[index].robots[ROBOT] @ mounts[0])
             view = View(camera, from_image(record.message))
             video.write(
                 [view], flight.estimate_at(stamp), caption=_caption(flight, stamp), trail=trail[: index + 1]

@@ -1,12 +1,14 @@
 """How well a simulated flight went, measured against the simulator's truth."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from avp.errors import InputError
+from avp.fusion.observation import Observation
+from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons, pelvis
 from avp.pipeline.measures import score
 
@@ -16,14 +18,25 @@ _OFF_THE_FLOOR = 0.05  # m
 
 @dataclass(frozen=True, eq=False)
 class Moment:
-    """The truth at one image's exposure."""
+    """The truth at one of the instants at which a flight is scored."""
 
     people: Skeletons
-    T_world_body: np.ndarray  # (4, 4), the drone
+    robots: Mapping[str, np.ndarray]  # T_world_body
+    states: Mapping[str, str] = field(default_factory=dict)  # of their pilots, where known
 
     @property
-    def airborne(self) -> bool:
-        return bool(self.T_world_body[2, 3] > _OFF_THE_FLOOR)
+    def airborne(self) -> dict[str, np.ndarray]:
+        """The positions of the robots that are off the floor."""
+        return {name: pose[:3, 3] for name, pose in self.robots.items() if pose[2, 3] > _OFF_THE_FLOOR}
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One image: what the tracker was given, and the truth at its exposure."""
+
+    view: Observation
+    true_camera: Camera
+    people: Skeletons
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +45,8 @@ class Flight:
     estimates: Sequence[Skeletons]  # all that the pipeline published, in order of stamp
     start: float  # the end of take-off
     end: float  # the start of landing
+    shots: Sequence[Shot] = ()  # in order of arrival, where known
+    faults: Mapping[str, str] = field(default_factory=dict)  # by robot, what ended its flight early
 
     def estimate_at(self, stamp: float) -> Skeletons:
         """The estimate from that image or, if it was dropped, the latest before it, left where it was."""
@@ -47,7 +62,7 @@ class FlightSummary:
     recall: float
     identity_switches: int
     frames_per_second: float  # of the pipeline
-    closest_approach_m: float  # from the drone to a pelvis, horizontally, take-off and landing included
+    closest_approach_m: float  # from a drone to a pelvis, horizontally, take-off and landing included
 
 
 def summarise(flight: Flight) -> FlightSummary:
@@ -59,7 +74,7 @@ def summarise(flight: Flight) -> FlightSummary:
         raise InputError("There is nothing to score: no image was taken between take-off and landing.")
     measures = score([flight.estimate_at(truth.stamp) for truth in truths], truths)
     seconds = flight.end - flight.start
-    distances = [_nearest_person(moment) for moment in flight.moments if moment.airborne]
+    distances = [_nearest(each.people, place) for each in flight.moments for place in each.airborne.values()]
     return FlightSummary(
         seconds=seconds,
         frames=len(truths),
@@ -71,6 +86,6 @@ def summarise(flight: Flight) -> FlightSummary:
     )
 
 
-def _nearest_person(moment: Moment) -> float:
-    offsets = pelvis(moment.people.joints)[:, :2] - moment.T_world_body[:2, 3]
+def _nearest(people: Skeletons, position: np.ndarray) -> float:
+    offsets = pelvis(people.joints)[:, :2] - position[:2]
     return float(np.linalg.norm(offsets, axis=-1).min(initial=np.inf))

@@ -17,6 +17,7 @@ from avp.sim.script import Script, write_script
 
 MOST_PEOPLE = 10
 _FROZEN_AT = 1.0  # s into the built-in motion: everyone is still at home, and in the middle of a gesture
+_SAMPLE_RATE = 20  # a second; between samples, a swinging foot is then off by under a centimetre
 
 
 class Motion(Protocol):
@@ -50,6 +51,27 @@ class StillMotion:
 
     def at(self, time: float) -> Skeletons:
         return Skeletons.exact(time, self._joints.copy())
+
+
+class Sampled:
+    """Remembers a motion at regular instants, and is linear between them. Flights can share one."""
+
+    def __init__(self, motion: Motion) -> None:
+        self._motion = motion
+        self._samples: dict[int, Skeletons] = {}
+
+    def at(self, time: float) -> Skeletons:
+        position = time * _SAMPLE_RATE
+        if abs(position - round(position)) < 1e-6:
+            return self._sample(round(position))
+        before, after = self._sample(int(position)), self._sample(int(position) + 1)
+        joints = before.joints + position % 1 * (after.joints - before.joints)
+        return Skeletons(time, before.ids, joints, before.covariance, before.velocity)
+
+    def _sample(self, index: int) -> Skeletons:
+        if index not in self._samples:
+            self._samples[index] = self._motion.at(index / _SAMPLE_RATE)
+        return self._samples[index]
 
 
 class BuiltinMotion:

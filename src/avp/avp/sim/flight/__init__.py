@@ -1,0 +1,1 @@
+"""Whole flights without ROS or a wall clock: for evaluation, safety trials and training."""

@@ -1,0 +1,51 @@
+"""One drone of an offline flight: its pilot, and where it was, in truth and by its own account."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from avp.geometry.camera import Camera
+from avp.geometry.pose_history import PoseHistory
+from avp.robots.pilot import Pilot
+from avp.robots.robot import Robot, Telemetry
+from avp.sim.flight.quick_drone import QuickDrone
+from avp.sim.flight.setup import Setup
+
+
+class SimulatedRobot(Robot, Protocol):
+    def advance(self, now: float) -> list[tuple[Telemetry, np.ndarray]]:
+        """What it has reported since the last call, each with the true pose at that stamp."""
+
+
+class Drone:
+    def __init__(self, name: str, start: Sequence[float], setup: Setup, seed: int) -> None:
+        self.name, self.camera_name = name, f"/{name}/camera"
+        self.robot: SimulatedRobot = QuickDrone(seed, start, setup.position_noise, setup.angle_noise)
+        self.pilot = Pilot(self.robot, setup.limits)
+        self.reported, self.true = PoseHistory(), PoseHistory()
+        self._setup = setup
+
+    def advance(self, now: float) -> list[Telemetry]:
+        reports = self.robot.advance(now)
+        for telemetry, true_pose in reports:
+            self.reported.add(telemetry.stamp, telemetry.pose)
+            self.true.add(telemetry.stamp, true_pose)
+        return [telemetry for telemetry, _ in reports]
+
+    def camera(self, stamp: float = np.inf) -> Camera | None:
+        """Where it reported its camera at `stamp`, or last. None where its reports have a gap."""
+        setup, pose = self._setup, self.reported.at(min(stamp, self.reported.newest_stamp))
+        if pose is None:
+            return None
+        return Camera(
+            self.camera_name, setup.lens, pose @ setup.mount, setup.position_noise, setup.angle_noise
+        )
+
+    def true_pose(self, time: float) -> np.ndarray:
+        pose = self.true.at(time)
+        assert pose is not None, f"The pose at {time} s is not known."
+        return pose
+
+    def true_camera(self, time: float) -> Camera:
+        return Camera(self.camera_name, self._setup.lens, self.true_pose(time) @ self._setup.mount)

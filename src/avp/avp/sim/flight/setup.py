@@ -1,0 +1,55 @@
+"""What flies in an offline flight, and how closely it is simulated."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from avp.errors import InputError
+from avp.geometry.camera import Camera, Intrinsics
+from avp.robots.limits import flight_limits
+from avp.robots.pilot import LONGEST_TICK, TICK
+from avp.sim.measured_errors import BLAZEPOSE
+from avp.sim.modelled_detector import KeypointErrors
+from avp.sim.mount import camera_mount
+from avp.sim.room import TAKEOFF_SPOT
+from avp.viewpoint.flight import FlightLimits
+
+_FASTEST_CAMERA = 120.0  # images a second
+_LONGEST_DELAY = 2.0  # s; the poses of older images are forgotten
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    limits: FlightLimits = field(default_factory=lambda: flight_limits("sim"))
+    starts: Sequence[Sequence[float]] = (TAKEOFF_SPOT,)  # each drone's x, y and, if not 0, yaw
+    lens: Intrinsics = field(default_factory=lambda: Intrinsics.from_field_of_view(640, 480, 1.4))
+    mount: np.ndarray = field(default_factory=lambda: camera_mount(0.175))  # T_body_camera
+    frame_rate: float = 10.0  # images a second; flights are scored as often
+    delay: float = 0.1  # s from an exposure until its skeletons are known
+    position_noise: float = 0.02  # m along each axis; half of the variance is white, and half drifts
+    angle_noise: float = math.radians(1.0)  # rad about each axis, likewise
+    fixed: Sequence[Camera] = ()
+    errors: KeypointErrors | None = BLAZEPOSE  # None renders each image, for the real networks
+    image_noise: float = 2.0  # grey levels, in rendered images
+    quick: bool = True  # drones that are where their setpoints say; False simulates their dynamics
+    aideck: bool = False  # the drones' images come as an AI-deck's do
+    tick: float = TICK  # s between a pilot's steps
+    period: float = 0.5  # s between a policy's decisions
+
+    def __post_init__(self) -> None:
+        if not self.starts:
+            raise InputError("A flight needs at least one drone.")
+        if not 0 < self.frame_rate <= _FASTEST_CAMERA:
+            raise InputError(
+                f"The frame rate must be above 0 and at most {_FASTEST_CAMERA:g}, not {self.frame_rate:g}."
+            )
+        if not 0 <= self.delay <= _LONGEST_DELAY:
+            raise InputError(f"The camera's delay must be 0 to {_LONGEST_DELAY:g} s, not {self.delay:g}.")
+        if not 0 < self.tick <= min(LONGEST_TICK, self.period):
+            raise InputError(f"A tick must last at most {LONGEST_TICK:g} s and a period, not {self.tick:g}.")
+
+    @property
+    def robots(self) -> list[str]:
+        return [f"drone{number}" for number in range(1, len(self.starts) + 1)]
