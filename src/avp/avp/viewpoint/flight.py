@@ -7,9 +7,9 @@ import numpy as np
 
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
-from avp.geometry.fence import Fence
 from avp.geometry.skeleton import Skeletons, pelvis
 from avp.geometry.transforms import wrap_angle
+from avp.viewpoint.limits import FlightLimits
 
 _LOOK_AHEAD = 0.6  # s; a goal stands for half a second, and the image behind it is a little old
 _MISSED_FOR = 5.0  # s for which the camera goes on looking for someone whose track has ended
@@ -25,15 +25,6 @@ EYE_HEIGHT = 1.3  # m above the feet
 class Viewpoint:
     position: np.ndarray  # (3,)
     look_at: np.ndarray  # (3,)
-
-
-@dataclass(frozen=True)
-class FlightLimits:
-    fence: Fence
-    clearance: float = 1.5  # m from people, horizontally
-    speed: float = 1.0  # m/s
-    obstacles: tuple[Fence, ...] = ()  # boxes to stay out of
-    separation: float = 1.0  # m from other robots, horizontally
 
 
 @dataclass(frozen=True)
