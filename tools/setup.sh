@@ -145,7 +145,7 @@ echo "$made_for" > .venv/made_for
 
 cuda=$(cuda_version)
 interfaces=(src/avp_interfaces)
-[ "$ros" != wheels ] || interfaces+=(tools/stand_ins/tf2_msgs)
+[ "$ros" != wheels ] || interfaces+=(tools/stand_ins/{tf2_msgs,nav2_msgs})
 
 step "Installing Python packages" install_python_packages .venv/packages.stamp \
     "$(contents pyproject.toml tools/pins.txt) $cuda"

@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>nav2_msgs</name>
+  <version>0.1.0</version>
+  <description>
+    Stands in for Nav2's nav2_msgs: NavigateToPose alone, with Jazzy's fields. Nav2 has no wheel.
+    Built only where ROS 2 comes from pip.
+  </description>
+  <maintainer email="maintainers@avp.invalid">The avp developers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+
+  <depend>action_msgs</depend>
+  <depend>builtin_interfaces</depend>
+  <depend>geometry_msgs</depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>
