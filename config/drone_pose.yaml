@@ -4,14 +4,18 @@
 
 /drone1/robot:
   ros__parameters:
-    ## cflib's address of the drone, such as radio://0/80/2M/E7E7E7E7E7.
-    # uri: ""
     ## xmin, ymin, zmin, xmax, ymax, zmax in metres, in the frame map. Only the simulator has a default.
     # fence: []
+    ## Boxes to stay out of: six numbers for each, in the fence's order.
+    # obstacles: []
     ## Metres kept, horizontally, from people and their predicted paths.
     # clearance: 1.5
-    ## The limit in m/s, at most 1.
+    ## Metres kept, horizontally, from the other robots.
+    # separation: 1.0
+    ## The limit in m/s. A Crazyflie's is at most 1.
     # speed: 1.0
+    ## cflib's address of the drone, such as radio://0/80/2M/E7E7E7E7E7.
+    # uri: ""
     ## The z in metres at which take-off ends, or the nearest one inside the fence.
     # takeoff_height: 1.5
     ## Seconds of flight from the end of take-off, then land and exit. 0 flies until told.
@@ -40,7 +44,7 @@
 
 /drone1/camera:
   ros__parameters:
-    ## A device (0, /dev/video0), a video file, or a stream's URL.
+    ## A device (0, /dev/video0), a video file, a stream's URL, or aideck://HOST[:PORT].
     # source: ""
     ## This camera's camera_info YAML file, as camera_calibration writes it. There is no default.
     # calibration: ""
@@ -49,8 +53,11 @@
     # mount: []
     ## What the camera is fixed to: map for a fixed one. By default <namespace>/base_link.
     # parent_frame: ""
-    ## Seconds from the exposure until the image arrives. It is taken off each stamp.
+    ## Seconds from the exposure until the image arrives. It is taken off each stamp. For an AI-deck it ends
+    ## at the image's first packet, and 0 takes 0.05.
     # delay: 0.0
+    ## Whether an AI-deck has the colour sensor. Its stream does not tell.
+    # bayer: false
 
 /pose_estimator:
   ros__parameters:
@@ -74,7 +81,7 @@
     ## Seconds that a view waits for tf to reach its stamp, before it is dropped.
     # pose_wait: 0.25
 
-/drone1/policy:
+/policy:
   ros__parameters:
     ## greedy, orbit, hover, random, max_azim, scout, actor, pose_drl, or a policy file. It may be set while
     ## running.

@@ -1,4 +1,4 @@
-"""A drone that flies around people and reconstructs their 3d poses. avp/ros/graphs.py has the nodes."""
+"""Drones that fly around people and reconstruct their 3d poses. avp/ros/graphs/ has the nodes."""
 
 from avp.ros.description import describe
 

@@ -1,4 +1,4 @@
-"""3d poses from fixed cameras, live or replayed. avp/ros/graphs.py has the nodes."""
+"""3d poses from fixed cameras, live or replayed. avp/ros/graphs/ has the nodes."""
 
 from avp.ros.description import describe
 

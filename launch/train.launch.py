@@ -1,4 +1,4 @@
-"""The training node, which may run beside another graph. avp/ros/graphs.py has the nodes."""
+"""The training node, which may run beside another graph. avp/ros/graphs/ has the nodes."""
 
 from avp.ros.description import describe
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from avp.errors import InputError
-from avp.ros.graphs import GRAPHS
+from avp.ros.graphs.table import GRAPHS
 from avp.ros.plan import plan
 from avp.ros.templates import template
 
@@ -113,7 +113,7 @@ def test_a_real_drone_has_no_simulator_and_one_fence():
         ({"file": "/drone1/robot: {ros__parameters: {speed: fast}}"}, "cannot be 'fast'"),
         ({"file": "/drone1/robot: {ros_parameters: {speed: 1}}"}, "ros__parameters"),
         ({"file": "/**: {ros__parameters: {robot: crazyflie}}"}, "launch sets robot"),
-        ({"file": "/drone1/policy: {ros__parameters: {clearance: 0.2}}"}, "launch sets clearance"),
+        ({"file": "/policy: {ros__parameters: {clearance: 0.2}}"}, "launch sets clearance"),
         ({"file": FENCE + FENCE}, "line 2.*duplicate"),
         ({"file": "a: &a {b: *a}"}, "not of the form"),
         ({**REAL, "file": MOUNT}, "needs `fence"),

@@ -89,7 +89,7 @@ def test_a_node_runs_on_while_a_policy_loads_and_keeps_the_old_one_if_that_fails
 def test_avp_policy_changes_the_running_policy(probe, start_node, start_process, tmp_path, monkeypatch):
     diagnostics = probe.collect(DiagnosticArray, "/diagnostics", qos.RELIABLE)
     start_node("policy", "/drone1")
-    probe.until(lambda: "greedy" in reported(diagnostics, "/drone1/policy", "policy"), PATIENCE)
+    probe.until(lambda: "greedy" in reported(diagnostics, "/policy", "policy"), PATIENCE)
     monkeypatch.chdir(tmp_path)  # not the node's folder
     (tmp_path / "my policy.onnx").write_text("<html>")
 
@@ -101,8 +101,8 @@ def test_avp_policy_changes_the_running_policy(probe, start_node, start_process,
         shutil.copy(SHIPPED / "scout.onnx", tmp_path / folder / "policy.onnx")
         changed = start_process(sys.executable, "-m", "avp", "policy", folder, "--json")
         assert changed.wait(PATIENCE) == 0
-        assert json.loads(changed.output()) == {"node": "/drone1/policy", "policy": loaded}
-    probe.until(lambda: "orbit" in reported(diagnostics, "/drone1/policy", "policy"))
+        assert json.loads(changed.output()) == {"node": "/policy", "policy": loaded}
+    probe.until(lambda: "orbit" in reported(diagnostics, "/policy", "policy"))
 
 
 def test_live_cameras_are_switched_and_one_without_images_is_passed_over(probe, start_process):

@@ -92,7 +92,7 @@ def test_it_trains_on_a_sequence_a_room_and_a_bag_and_the_policy_node_loads_the_
     probe.until(lambda: probe.node.count_publishers("/drone1/planned_view"), PATIENCE)
     loader = start_process(sys.executable, "-m", "avp", "policy", result.policy)
     assert loader.wait(PATIENCE) == 0
-    assert f"The policy of /drone1/policy is {result.policy}." in loader.output()
+    assert f"The policy of /policy is {result.policy}." in loader.output()
 
 
 def test_a_goal_reports_progress_keeps_others_out_and_resumes_after_a_cancel(

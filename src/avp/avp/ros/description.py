@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
@@ -34,14 +35,16 @@ def _nodes(context: LaunchContext, graph: str) -> list[Action]:
     claim = claim_for_launch(graph)
     claim.holder.set_inheritable(True)  # launch leaves such descriptors open in what it starts
     release = RegisterEventHandler(OnShutdown(on_shutdown=lambda *_: claim.holder.close()))
-    return [release, *(_node(process, claim) for process in request_plan([planner], graph, arguments))]
+    processes = request_plan([planner], graph, arguments)
+    exits = _Exits(processes)
+    return [release, *(_node(process, claim, exits) for process in processes)]
 
 
-def _node(process: Process, claim: Claim) -> Node:
+def _node(process: Process, claim: Claim, exits: "_Exits") -> Node:
     return Node(
         package="avp",
         executable=process.executable,
-        exec_name=process.executable,  # or the log would call every node by the prefix
+        exec_name=process.name.replace("/", "."),  # or the log would call every node by the prefix
         namespace=process.namespace,
         ros_arguments=process.ros_arguments,
         additional_env=process.environment | claim.environment,
@@ -49,13 +52,26 @@ def _node(process: Process, claim: Claim) -> Node:
         output="both",
         sigterm_timeout=str(STOP_TIMEOUT - 1),
         sigkill_timeout="1",
-        on_exit=_end_graph if process.essential else None,
+        on_exit=partial(exits.note, process),
     )
 
 
-def _end_graph(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    interrupted = context.is_shutdown and event.returncode in (-signal.SIGINT, -signal.SIGTERM)
-    if event.returncode and not interrupted:
-        # An exception shuts the launch down too, and is the only way to a non-zero exit status.
-        raise RuntimeError(f"{event.process_name} ended with status {event.returncode}.")
-    return [] if context.is_shutdown else [Shutdown(reason=f"{event.process_name} has finished.")]
+class _Exits:
+    """Ends the graph with an essential node or the last robot's, and remembers the first that failed."""
+
+    def __init__(self, processes: list[Process]) -> None:
+        self._running = {process.name: process for process in processes}
+        self._failure = ""
+
+    def note(self, process: Process, event: ProcessExited, context: LaunchContext) -> list[Action]:
+        del self._running[process.name]
+        interrupted = context.is_shutdown and event.returncode in (-signal.SIGINT, -signal.SIGTERM)
+        if event.returncode and not interrupted and (process.essential or process.robot):
+            self._failure = self._failure or f"{process.name} ended with status {event.returncode}."
+        if not process.ends_graph(self._running.values()):
+            return []
+        if failure := self._failure:
+            # An exception shuts the launch down too, and is the only way to a non-zero exit status.
+            self._failure = ""
+            raise RuntimeError(failure)
+        return [] if context.is_shutdown else [Shutdown(reason=f"{process.name} has finished.")]

@@ -23,10 +23,10 @@ _STANDARD_ERROR = 2
 
 
 class Graph:
-    """The running nodes. When an essential one exits, the others are stopped."""
+    """The running nodes. When an essential one or the last robot's exits, the others are stopped."""
 
     def __init__(self) -> None:
-        self._children: dict[str, tuple[subprocess.Popen, bool]] = {}  # and whether it is essential
+        self._children: dict[str, tuple[subprocess.Popen, Process]] = {}
         self._kill_at = math.inf
         self._status = 0
 
@@ -47,7 +47,7 @@ class Graph:
             stdout=_STANDARD_ERROR,
             start_new_session=True,  # the terminal's keys then reach only the launcher
         )
-        self._children[process.executable] = child, process.essential
+        self._children[process.name] = child, process
 
     def stop(self) -> None:
         """Ask every node to stop: the robot lands first. Asking again changes nothing."""
@@ -58,7 +58,7 @@ class Graph:
 
     def poll(self) -> int | None:
         """None while a node runs; then 0, or the status of the first node that failed."""
-        for node, (child, essential) in list(self._children.items()):
+        for node, (child, process) in list(self._children.items()):
             if time.monotonic() > self._kill_at:
                 child.kill()
             if (status := child.poll()) is None:
@@ -69,9 +69,9 @@ class Graph:
             if failed:
                 cause = f"status {status}" if status > 0 else f"signal {-status}"
                 _log.error("The %s node ended with %s.", node, cause)
-            if failed and essential:
+            if failed and (process.essential or process.robot):
                 self._status = self._status or (status if status > 0 else 128 - status)
-            if essential:
+            if process.ends_graph(other for _, other in self._children.values()):
                 self.stop()
         return None if self._children else self._status
 

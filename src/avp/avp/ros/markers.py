@@ -1,4 +1,4 @@
-"""What RViz and the browser draw: people, cameras, the planned view and the fence, as markers."""
+"""What RViz and the browser draw: people, cameras, planned views, the fence and obstacles, as markers."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations, product
@@ -18,6 +18,7 @@ from avp.ros.names import WORLD
 _CAMERA_COLOUR = (235, 235, 235)
 _PLAN_COLOUR = (90, 220, 120)
 _FENCE_COLOUR = (200, 90, 80)
+_OBSTACLE_COLOUR = (235, 170, 60)
 
 # In metres: sizes that read well from across a room.
 _BONE_WIDTH = 0.03
@@ -82,10 +83,17 @@ def plan_marker(number: int, lines: list[Point], T_world_plan: np.ndarray) -> Ma
 
 
 def fence_marker(fence: Fence) -> Marker:
-    corners = np.array(list(product(*zip(fence.low, fence.high, strict=True))))
+    return _marker("fence", 0, Marker.LINE_LIST, _LINE_WIDTH, _FENCE_COLOUR, _edges(fence))
+
+
+def obstacle_marker(number: int, box: Fence) -> Marker:
+    return _marker("obstacles", number, Marker.LINE_LIST, _LINE_WIDTH, _OBSTACLE_COLOUR, _edges(box))
+
+
+def _edges(box: Fence) -> list[Point]:
+    corners = np.array(list(product(*zip(box.low, box.high, strict=True))))
     edges = [(start, end) for start, end in combinations(corners, 2) if (start != end).sum() == 1]
-    points = [convert.to_point(corner) for edge in edges for corner in edge]
-    return _marker("fence", 0, Marker.LINE_LIST, _LINE_WIDTH, _FENCE_COLOUR, points)
+    return [convert.to_point(corner) for edge in edges for corner in edge]
 
 
 def _label(namespace: str, number: int, text: str, below: np.ndarray, colour: Sequence[int]) -> Marker:

@@ -14,12 +14,17 @@ BELIEF = "/avp/belief"
 TRUE_SKELETONS = messages.TRUE_SKELETONS
 TRAIN_POLICY = "/avp/train_policy"
 
-POLICY_NODES = ("/drone1/policy", "/rig_policy")
+POLICY_NODES = ("/policy", "/rig_policy")
 POLICY_PARAMETER = "policy"
 
 
 def body_frame(robot: str) -> str:
     return f"{robot}/base_link"
+
+
+def true_pose(robot: str) -> str:
+    """The topic of a simulated robot's true pose."""
+    return f"/sim/{robot}/pose"
 
 
 def optical_frame(owner: str) -> str:

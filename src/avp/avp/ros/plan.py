@@ -19,7 +19,8 @@ from typing import Any
 from avp.errors import InputError, unknown_name
 from avp.ros import dds, stop_order
 from avp.ros.arguments import parse_arguments, split_assignments
-from avp.ros.graphs import GRAPHS, Graph
+from avp.ros.graphs.parts import Graph
+from avp.ros.graphs.table import GRAPHS
 from avp.ros.parameters import NodeSettings, is_builtin, validated
 from avp.ros.params_file import read_params_file
 from avp.ros.process import Process
@@ -29,11 +30,7 @@ _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_
 
 
 def settings_of(node: str) -> type[NodeSettings]:
-    return import_module(f"avp.ros.nodes.{node}").Settings
-
-
-def full_name(graph: Graph, node: str) -> str:
-    return posixpath.join(graph.slots[node].namespace, node)
+    return import_module(f"avp.ros.nodes.{posixpath.basename(node)}").Settings
 
 
 def settable(graph: Graph, node: str) -> list[str]:
@@ -48,13 +45,14 @@ class _Builder:
         if params_file:
             self._from_file = read_params_file(
                 Path(params_file).expanduser(),
-                {full_name(graph, node): settable(graph, node) for node in graph.slots},
-                {full_name(graph, node): slot.wired for node, slot in graph.slots.items()},
+                {f"/{node}": settable(graph, node) for node in graph.slots},
+                {f"/{node}": slot.wired for node, slot in graph.slots.items()},
             )
         self.ros_arguments: dict[str, list[str]] = defaultdict(list)
+        self.spared: set[str] = set()
 
     def start(self, node: str, defaults: Mapping[str, Any] | None = None, **values: Any) -> NodeSettings:
-        name = full_name(self._graph, node)
+        name = f"/{node}"
         given = {key: value for key, value in values.items() if value is not None}
         merged = {**(defaults or {}), **self._from_file.get(name, {}), **given}
         settings = validated(settings_of(node), merged, name)
@@ -67,6 +65,9 @@ class _Builder:
 
     def remap(self, node: str, topic: str, replacement: str) -> None:
         self.ros_arguments[node] += ["-r", f"{topic}:={replacement}"]
+
+    def spare(self, node: str) -> None:
+        self.spared.add(node)
 
 
 def plan(name: str, arguments: Mapping[str, str]) -> list[Process]:
@@ -83,11 +84,15 @@ def plan(name: str, arguments: Mapping[str, str]) -> list[Process]:
     lock = str(Path(tempfile.gettempdir(), f"avp-{uuid.uuid4().hex}.lock"))
     return [
         Process(
-            executable=node,
-            namespace=graph.slots[node].namespace,
+            executable=posixpath.basename(node),
+            namespace=posixpath.dirname(f"/{node}"),
             ros_arguments=ros_arguments,
-            environment={**environment, stop_order.HOLD if node == "robot" else stop_order.AWAIT: lock},
-            essential=node != "rviz",  # closing a window is no reason to land
+            environment={
+                **environment,
+                stop_order.HOLD if graph.slots[node].robot else stop_order.AWAIT: lock,
+            },
+            essential=not graph.slots[node].robot and node not in builder.spared,
+            robot=graph.slots[node].robot,
         )
         for node, ros_arguments in builder.ros_arguments.items()
     ]

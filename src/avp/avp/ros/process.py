@@ -1,8 +1,9 @@
 """What both launchers start. `ros2 launch` imports this in its own Python: standard library only."""
 
 import json
+import posixpath
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from avp.errors import InputError
@@ -24,6 +25,16 @@ class Process:
     ros_arguments: list[str]
     environment: dict[str, str]  # on top of the launcher's
     essential: bool  # whether its exit ends the graph
+    robot: bool  # a robot's node, which is not essential while another's runs
+
+    @property
+    def name(self) -> str:
+        """Such as `drone2/robot`."""
+        return posixpath.join(self.namespace, self.executable).lstrip("/")
+
+    def ends_graph(self, still_running: Iterable["Process"]) -> bool:
+        """Whether this one's exit does. Losing one robot does not stop the others."""
+        return self.essential or (self.robot and not any(other.robot for other in still_running))
 
 
 def request_plan(planner: Sequence[str], graph: str, arguments: Mapping[str, str]) -> list[Process]:

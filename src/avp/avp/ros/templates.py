@@ -9,8 +9,8 @@ import textwrap
 from pathlib import Path
 
 from avp.files import atomic_path
-from avp.ros.graphs import GRAPHS
-from avp.ros.plan import full_name, settable, settings_of
+from avp.ros.graphs.table import GRAPHS
+from avp.ros.plan import settable, settings_of
 
 _HEADER = """\
 # Every parameter that a file can set in {name}, at its default. Copy it, uncomment what you change, then:
@@ -22,10 +22,10 @@ _HEADER = """\
 def template(name: str) -> str:
     graph = GRAPHS[name]
     lines = [_HEADER.format(name=name)]
-    for node in graph.slots:
-        if not (parameters := settable(graph, node)):
+    for node, slot in graph.slots.items():
+        if not (slot.documented and (parameters := settable(graph, node))):
             continue
-        lines += [f"{full_name(graph, node)}:", "  ros__parameters:"]
+        lines += [f"/{node}:", "  ros__parameters:"]
         for parameter in parameters:
             field = settings_of(node).model_fields[parameter]
             description = " ".join((field.description or "").split())

@@ -1,34 +1,41 @@
-"""Asks a flight policy where to look from next, and sends the robot there."""
+"""Asks a flight policy where each robot should look from next, and sends it there."""
+
+import math
 
 from avp_interfaces.action import GoToViewpoint
 from avp_interfaces.msg import DetectionArray, SkeletonArray
 from geometry_msgs.msg import PoseStamped
 from pydantic import Field, NonNegativeInt
 from rclpy.action import ActionClient
+from rclpy.node import Node
 from rclpy.task import Future
-from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import String
 
+from avp.errors import InputError
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.transforms import look_at
 from avp.recordings.messages import from_camera_info, from_detection_array, from_skeleton_array, from_stamp
-from avp.robots.limits import flight_limits
+from avp.robots.limits import SIMULATOR_FENCE
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
-from avp.ros.parameters import NodeSettings, declare
+from avp.ros.parameters import Namespace, declare
 from avp.ros.policy_parameter import PolicyParameter
+from avp.ros.robot_settings import LimitSettings
 from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformListener
+from avp.viewpoint.flight import Viewpoint
 from avp.viewpoint.flight_dome import DomeFlight
-from avp.viewpoint.policies import FlightPolicy, flight_policy
 from avp.viewpoint.rehearsal import rehearse
+from avp.viewpoint.team import Team
 from avp.viewpoint.warm_up import warm_up
 
 _OLDEST_SKELETONS = 1.5  # s; people walk more than the clearance in less than twice this
+_OLDEST_VIEW = 3.0  # s, after which a camera counts as lost; an AI-deck may stall for 2
+_UNDER_WAY = ("flying", "driving")  # the states in which a robot takes goals
 
 
-class Settings(NodeSettings):
+class Settings(LimitSettings):
     policy: str = "greedy"
     """greedy, orbit, hover, random, max_azim, scout, actor, pose_drl, or a policy file. It may be set
     while running."""
@@ -38,107 +45,143 @@ class Settings(NodeSettings):
     """Seconds between goals. Each replaces the last."""
     model: str = "full"
     """As the pose estimator has it. A policy may depend on that network's features."""
-    robot: str = "sim"
-    """As the robot node has it."""
-    fence: list[float] = Field(default=[])
-    """As the robot node has it."""
-    clearance: float = 1.5
-    """As the robot node has it."""
-    speed: float = 1.0
-    """As the robot node has it."""
+    robots: list[Namespace] = Field(default=["/drone1"], min_length=1)
+    """Their namespaces. Each has state and go_to_viewpoint."""
+    robot_cameras: list[Namespace] = ["/drone1/camera"]
+    """The namespace of each robot's camera. Each has poses."""
+    fixed_cameras: list[Namespace] = []
+    """Those of the other cameras that feed the tracker."""
+    fence: list[float] = list(SIMULATOR_FENCE)
+    """As the robots have it."""
 
-    def flight_policy(self, name: str) -> FlightPolicy:
-        limits = flight_limits(self.robot, self.fence, self.clearance, self.speed)
-        return flight_policy(name, limits, self.seed, self.model)
+    def team(self, name: str) -> Team:
+        return Team(name, dict.fromkeys(self.robots, self.limits()), self.seed, self.model)
 
     def check(self) -> None:
-        self.flight_policy(self.policy)
+        if len(self.robot_cameras) != len(self.robots):
+            raise InputError(f"robot_cameras needs one camera for each of the robots {self.robots}.")
+        self.team(self.policy)
 
-    def load(self, name: str) -> FlightPolicy:
-        policy = self.flight_policy(name)
+    def load(self, name: str) -> Team:
+        team = self.team(name)
         warm_up()
-        if isinstance(policy, DomeFlight):
+        if isinstance(policy := team.policies[self.robots[0]], DomeFlight):
             rehearse(policy.policy)
-        return policy
+        return team
 
 
-class PolicyNode(AvpNode):
-    def __init__(self) -> None:
-        super().__init__("policy", namespace="drone1")
-        settings = declare(self, Settings, changeable=[names.POLICY_PARAMETER])
-        self._parameter = PolicyParameter(self, settings.policy, settings.load)
-        self._poses: DetectionArray | None = None
-        self._skeletons: SkeletonArray | None = None
-        self._info: CameraInfo | None = None
-        self._state = ""
-        self._transforms = TransformListener(self)
-        self.create_subscription(SkeletonArray, names.SKELETONS, self._on_skeletons, qos.SENSOR)
-        self.create_subscription(CameraInfo, "camera/camera_info", self._on_info, qos.SENSOR)
-        self.create_subscription(DetectionArray, "camera/poses", self._on_poses, qos.SENSOR)
-        self.create_subscription(String, "state", self._on_state, qos.LATCHED)
-        self._planned = self.create_publisher(PoseStamped, "planned_view", qos.LATCHED)
-        self._robot = ActionClient(self, GoToViewpoint, "go_to_viewpoint")
-        self.create_timer(settings.period, self._plan)
+class _Watch:
+    """One camera's latest view."""
 
-        self._meter, self._last_result = Meter(), ""
-        self._activity = "Starting", OK
-        Diagnostics(self, self._status)
+    def __init__(self, node: Node, camera: str, transforms: TransformListener) -> None:
+        self._camera, self._transforms = camera, transforms
+        self._unread: list[DetectionArray] = []
+        self._view: Observation | None = None
+        self._frame, self._read_at = "", -math.inf
+        node.create_subscription(DetectionArray, f"{camera}/poses", self._hear, qos.SENSOR)
 
-    def _on_skeletons(self, skeletons: SkeletonArray) -> None:
-        self._skeletons = skeletons
+    def _hear(self, poses: DetectionArray) -> None:
+        self._unread = [poses, *self._unread[:2]]  # the newest may have overtaken its pose
 
-    def _on_info(self, info: CameraInfo) -> None:
-        self._info = info
+    def read(self, now: float) -> tuple[Observation, Camera] | None:
+        """That view, and the camera where it is by now. None if its images or its poses have stopped."""
+        for poses in self._unread:
+            stamp, frame = from_stamp(poses.header.stamp), poses.header.frame_id
+            if (pose := self._transforms.lookup(frame, stamp)) is not None:
+                camera = Camera(self._camera, from_camera_info(poses.camera_info), pose)
+                self._view = Observation(stamp, camera, from_detection_array(poses))
+                self._frame, self._read_at, self._unread = frame, now, []
+                break
+        if self._view is None or now - self._read_at > _OLDEST_VIEW:
+            return None
+        pose = self._transforms.lookup(self._frame)
+        return (
+            None if pose is None else (self._view, Camera(self._camera, self._view.camera.intrinsics, pose))
+        )
 
-    def _on_poses(self, poses: DetectionArray) -> None:
-        self._poses = poses
+
+class _Robot:
+    """The way to one robot."""
+
+    def __init__(self, node: Node, namespace: str, watch: _Watch) -> None:
+        self.watch = watch
+        self.last_result = self._state = ""
+        self._planned = node.create_publisher(PoseStamped, f"{namespace}/planned_view", qos.LATCHED)
+        self._client = ActionClient(node, GoToViewpoint, f"{namespace}/go_to_viewpoint")
+        node.create_subscription(String, f"{namespace}/state", self._on_state, qos.LATCHED)
+
+    @property
+    def takes_goals(self) -> bool:
+        return self._state in _UNDER_WAY and self._client.server_is_ready()
+
+    def send(self, now: float, view: Viewpoint) -> None:
+        goal = GoToViewpoint.Goal(
+            position=convert.to_point(view.position), look_at=convert.to_point(view.look_at)
+        )
+        self._client.send_goal_async(goal).add_done_callback(self._on_answer)
+        self._planned.publish(convert.to_pose_stamped(now, look_at(view.position, view.look_at)))
 
     def _on_state(self, state: String) -> None:
         self._state = state.data
-
-    def _plan(self) -> None:
-        now = self.now()
-        skeletons = self._skeletons and from_skeleton_array(self._skeletons)
-        if self._state != "flying" or not self._robot.server_is_ready():
-            self._activity = "Waiting for the robot to fly", OK
-        elif skeletons is None or now - skeletons.stamp > _OLDEST_SKELETONS:
-            self._activity = "No recent skeletons", WARN
-        elif (camera := self._camera()) is None:
-            self._activity = "No calibration or pose of the camera", WARN
-        else:
-            view = self._parameter.policy.next_viewpoint(skeletons, camera, self._view(camera.name))
-            goal = GoToViewpoint.Goal(
-                position=convert.to_point(view.position), look_at=convert.to_point(view.look_at)
-            )
-            self._robot.send_goal_async(goal).add_done_callback(self._on_answer)
-            self._planned.publish(convert.to_pose_stamped(now, look_at(view.position, view.look_at)))
-            self._meter.count(self.now() - now)
-            self._activity = "Planning", OK
-
-    def _camera(self) -> Camera | None:
-        if self._info is None or (pose := self._transforms.lookup(self._info.header.frame_id)) is None:
-            return None
-        return Camera(f"{self.get_namespace()}/camera", from_camera_info(self._info), pose)
-
-    def _view(self, camera: str) -> Observation | None:
-        if (poses := self._poses) is None:
-            return None
-        stamp = from_stamp(poses.header.stamp)
-        if (pose := self._transforms.lookup(poses.header.frame_id, stamp)) is None:
-            return None
-        lens = from_camera_info(poses.camera_info)
-        return Observation(stamp, Camera(camera, lens, pose), from_detection_array(poses))
 
     def _on_answer(self, answer: Future) -> None:
         if (goal := answer.result()).accepted:
             goal.get_result_async().add_done_callback(self._on_result)
 
     def _on_result(self, result: Future) -> None:
-        self._last_result = result.result().result.message
+        self.last_result = result.result().result.message
+
+
+class PolicyNode(AvpNode):
+    def __init__(self) -> None:
+        super().__init__("policy")
+        settings = declare(self, Settings, changeable=[names.POLICY_PARAMETER])
+        self._parameter = PolicyParameter(self, settings.policy, settings.load)
+        self._skeletons: SkeletonArray | None = None
+        transforms = TransformListener(self)
+        self._robots = {
+            robot: _Robot(self, robot, _Watch(self, camera, transforms))
+            for robot, camera in zip(settings.robots, settings.robot_cameras, strict=True)
+        }
+        self._fixed = [_Watch(self, camera, transforms) for camera in settings.fixed_cameras]
+        self.create_subscription(SkeletonArray, names.SKELETONS, self._on_skeletons, qos.SENSOR)
+        self.create_timer(settings.period, self._plan)
+
+        self._meter = Meter()
+        self._activity = "Starting", OK
+        self._planned_for: list[str] = []
+        Diagnostics(self, self._status)
+
+    def _on_skeletons(self, skeletons: SkeletonArray) -> None:
+        self._skeletons = skeletons
+
+    def _plan(self) -> None:
+        now = self.now()
+        skeletons = self._skeletons and from_skeleton_array(self._skeletons)
+        under_way = {name: robot for name, robot in self._robots.items() if robot.takes_goals}
+        sighted = {name: read for name, robot in under_way.items() if (read := robot.watch.read(now))}
+        self._planned_for = []
+        if not under_way:
+            self._activity = "Waiting for a robot to set off", OK
+        elif skeletons is None or now - skeletons.stamp > _OLDEST_SKELETONS:
+            self._activity = "No recent skeletons", WARN
+        else:
+            cameras = {name: camera for name, (_, camera) in sighted.items()}
+            views = {name: view for name, (view, _) in sighted.items()}
+            fixed = [read[1] for watch in self._fixed if (read := watch.read(now))]
+            for name, goal in self._parameter.policy.next_viewpoints(
+                skeletons, cameras, views, fixed
+            ).items():
+                self._robots[name].send(now, goal)
+                self._planned_for.append(name)
+            self._meter.count(self.now() - now)
+            lost = ", ".join(name for name in under_way if name not in sighted)
+            self._activity = (f"No view with a pose from {lost}", WARN) if lost else ("Planning", OK)
 
     def _status(self) -> Status:
         message, level = self._activity
-        values = {"policy": self._parameter.name, "last_result": self._last_result, **self._meter.read()}
+        values = {"policy": self._parameter.name, "robots": " ".join(self._planned_for), **self._meter.read()}
+        values |= {f"{name}/last_result": robot.last_result for name, robot in self._robots.items()}
         return Status(message, values, level)
 
 
