@@ -20,7 +20,7 @@ class SimulatedRobot(Robot, Protocol):
 
 class Drone:
     def __init__(self, name: str, start: Sequence[float], setup: Setup, seed: int) -> None:
-        self.name, self.camera_name = name, f"/{name}/camera"
+        self.name, self.camera_name, self.seed = name, f"/{name}/camera", seed
         self.robot: SimulatedRobot = QuickDrone(seed, start, setup.position_noise, setup.angle_noise)
         self.pilot = Pilot(self.robot, setup.limits)
         self.reported, self.true = PoseHistory(), PoseHistory()

@@ -6,6 +6,7 @@ from bisect import insort
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from operator import attrgetter
+from typing import Protocol
 
 import numpy as np
 
@@ -16,8 +17,9 @@ from avp.geometry.skeleton import Skeletons
 from avp.pipeline.measures import paired
 from avp.robots.missions import Mission
 from avp.robots.pilot import State
+from avp.robots.robot import Telemetry
 from avp.sim.flight.drones import Drone
-from avp.sim.flight.filming import Filming
+from avp.sim.flight.filming import Exposure, Filming
 from avp.sim.flight.setup import Setup
 from avp.sim.flight_summary import Flight, Moment, Shot
 from avp.sim.motion import Motion, Sampled
@@ -28,6 +30,18 @@ _RESTING = 1.0  # s on the floor before the first image, in which the floor's he
 _PATIENCE = 15.0  # s for a take-off or a landing
 _STAMP = attrgetter("stamp")
 _ROUNDING = 1e-9  # s
+
+
+class Listener(Protocol):
+    """Hears what the nodes would publish, at the time `now` at which they would."""
+
+    def reported(self, now: float, robot: str, telemetry: Telemetry) -> None: ...
+
+    def noted(self, now: float, moment: Moment) -> None: ...
+
+    def fused(
+        self, now: float, view: Observation, image: np.ndarray | None, skeletons: Skeletons
+    ) -> None: ...
 
 
 def fly(
@@ -42,8 +56,8 @@ def fly(
 class Simulation:
     """A flight that goes on one decision at a time. Only `error` and `flight` tell the truth."""
 
-    def __init__(self, motion: Motion, setup: Setup, seed: int = 0) -> None:
-        self.setup, self.seed, self.now = setup, seed, 0.0
+    def __init__(self, motion: Motion, setup: Setup, seed: int = 0, listener: Listener | None = None) -> None:
+        self.setup, self.seed, self.now, self._listener = setup, seed, _RESTING, listener
         self.skeletons = Skeletons.nobody(0.0)  # the newest published
         self.views: dict[str, Observation] = {}  # each robot's newest
         seeds = np.random.default_rng([seed, 2]).integers(2**31, size=len(setup.starts)).tolist()
@@ -52,11 +66,11 @@ class Simulation:
             for name, start, own_seed in zip(setup.robots, setup.starts, seeds, strict=True)
         ]
         self.pilots = {drone.name: drone.pilot for drone in self.drones}
-        resting = [report.position[2] for report in self.drones[0].advance(_RESTING)]
+        resting = [report.position[2] for drone in self.drones for report in self._advance(drone)]
         self.tracker = Tracker(floor=float(np.median(resting)))
         self._motion = motion if isinstance(motion, Sampled) else Sampled(motion)
         self._opened = ExitStack()
-        self.filming = Filming(self._motion, self.drones, setup, seed, _RESTING, self._opened)
+        self._filming = Filming(self._motion, self.drones, setup, seed, _RESTING, self._opened)
         self._waiting = list(self.drones)  # those that have yet to take off
         self._ticks = round(_RESTING / setup.tick)
         self._instants = int(np.ceil(_RESTING * setup.frame_rate))
@@ -138,19 +152,25 @@ class Simulation:
         self._ticks += 1
         self.now = now = self._ticks * self.setup.tick
         for drone in self.drones:
-            if reports := drone.advance(now):
-                for other in self.drones:
-                    if other is not drone:
-                        other.pilot.surroundings.robot_at(drone.name, reports[-1].stamp, reports[-1].position)
+            self._advance(drone)
         posed_until = min(drone.true.newest_stamp for drone in self.drones)
         self._note_truth(posed_until)
-        for drone_or_none, shot in self.filming.arrivals(
-            now + _ROUNDING, posed_until, lambda: self.skeletons
-        ):
-            self._fuse(drone_or_none, shot)
+        for exposure in self._filming.arrivals(now + _ROUNDING, posed_until):
+            self._fuse(exposure)
         for drone in self.drones:
             drone.pilot.tick(now)
-        self._waiting = [drone for drone in self._waiting if drone.pilot.take_off()]
+        if self._waiting:
+            self._waiting = [drone for drone in self._waiting if drone.pilot.take_off()]
+
+    def _advance(self, drone: Drone) -> list[Telemetry]:
+        reports = drone.advance(self.now)
+        for other in self.drones:
+            if reports and other is not drone:
+                other.pilot.surroundings.robot_at(drone.name, reports[-1].stamp, reports[-1].position)
+        if self._listener:
+            for report in reports:
+                self._listener.reported(self.now, drone.name, report)
+        return reports
 
     def _note_truth(self, until: float) -> None:
         while (instant := self._instants / self.setup.frame_rate) <= until:
@@ -158,15 +178,22 @@ class Simulation:
             poses = {drone.name: drone.true_pose(instant) for drone in self.drones}
             states = {name: pilot.state.value for name, pilot in self.pilots.items()}
             self._moments.append(Moment(self._motion.at(instant), poses, states))
+            if self._listener:
+                self._listener.noted(self.now, self._moments[-1])
 
-    def _fuse(self, drone: Drone | None, shot: Shot) -> None:
+    def _fuse(self, exposure: Exposure) -> None:
+        if (perceived := self._filming.perceive(exposure, self.skeletons)) is None:
+            return
+        shot, image = perceived
         view = shot.view
         self.tracker.update([view])
         self.skeletons = self.tracker.skeletons(view.stamp)
         insort(self._estimates, self.skeletons, key=_STAMP)
         self._shots.append(shot)
-        if drone is not None:
-            self.views[drone.name] = view
+        if isinstance(exposure.source, Drone):
+            self.views[exposure.source.name] = view
         for pilot in self.pilots.values():
             pilot.see(self.skeletons)
             pilot.surroundings.looked(view.stamp, view.camera)
+        if self._listener:
+            self._listener.fused(self.now, view, image, self.skeletons)

@@ -10,6 +10,7 @@ from avp.errors import InputError
 from avp.geometry.camera import Camera, Intrinsics
 from avp.robots.limits import flight_limits
 from avp.robots.pilot import LONGEST_TICK, TICK
+from avp.sim.aideck import LENS as AIDECK_LENS
 from avp.sim.measured_errors import BLAZEPOSE
 from avp.sim.modelled_detector import KeypointErrors
 from avp.sim.mount import camera_mount
@@ -34,11 +35,13 @@ class Setup:
     errors: KeypointErrors | None = BLAZEPOSE  # None renders each image, for the real networks
     image_noise: float = 2.0  # grey levels, in rendered images
     quick: bool = True  # drones that are where their setpoints say; False simulates their dynamics
-    aideck: bool = False  # the drones' images come as an AI-deck's do
+    aideck: bool = False  # the drones' images come as an AI-deck's do, at its rate and through its lens
     tick: float = TICK  # s between a pilot's steps
     period: float = 0.5  # s between a policy's decisions
 
     def __post_init__(self) -> None:
+        if self.aideck:
+            object.__setattr__(self, "lens", AIDECK_LENS)
         if not self.starts:
             raise InputError("A flight needs at least one drone.")
         if not 0 < self.frame_rate <= _FASTEST_CAMERA:
