@@ -41,7 +41,7 @@ class ExposureClock:
         queued = self._backlog is not None and interval < QUEUED * period
         if 0 < interval <= LONGEST_PERIOD and not (queued and known):
             self._intervals.append(interval)
-        if not interval >= 0:  # the first frame, or the host's clock was set back
+        if math.isnan(interval):  # the first frame
             self._sent, self._backlog = began, DECK_BUFFER - size
             return None
         due = self._sent + period

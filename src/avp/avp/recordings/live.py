@@ -1,4 +1,4 @@
-"""One live camera: a V4L2 device, a stream's URL, or a file played at its own pace."""
+"""One live camera: a V4L2 device, a stream's URL, an AI-deck, or a file played at its own pace."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ import av
 import numpy as np
 
 from avp.errors import InputError
+from avp.recordings.aideck import AiDeck, is_aideck
+from avp.recordings.aideck_clock import USUAL_DELAY
 from avp.recordings.video import ASSUMED_FPS, RgbConverter, lacks_stamps, video_frames
 
 _TIMEOUT = 5.0  # s of silence after which a stream counts as lost
@@ -21,35 +23,47 @@ _TIMEOUT = 5.0  # s of silence after which a stream counts as lost
 _STREAM_OPTIONS = {"analyzeduration": "500000"}
 
 Fetch = Callable[[], np.ndarray]
+Stamped = Generator[tuple[float, Fetch], None, None]
 
 
 class LiveSource:
-    """Iterate for (stamp, RGB image), stamped with the system's time on arrival.
+    """Iterate for (stamp, RGB image), stamped on the system's clock with its exposure.
 
     A thread drains the source and keeps only its newest frame, so a slow reader drops frames and never lags.
-    The loop ends with a file, or on `close()`. A source that cannot open, or is lost, raises InputError.
+    The loop ends with a file, or on `close()`. A source that cannot open, or is lost, raises InputError;
+    but an AI-deck is waited for, and `deck` tells how it fares.
     """
 
-    def __init__(self, source: str, size: tuple[int, int] | None = None) -> None:
-        """`size` is the width and height to ask of a device."""
+    def __init__(
+        self, source: str, size: tuple[int, int] | None = None, delay: float = 0.0, bayer: bool = False
+    ) -> None:
+        """`size` is the width and height to ask of a device, and `bayer` is for a colour AI-deck.
+
+        `delay` is the seconds from the exposure until a frame arrives. For an AI-deck, 0 takes the usual one.
+        """
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._newest: tuple[float, Fetch] | None = None
         self._error: Exception | None = None
         self._ended = False
-        source = f"/dev/video{source}" if source.isdecimal() else source
-        if source.startswith("/dev/"):
-            frames = _captured(source, "v4l2", {"video_size": f"{size[0]}x{size[1]}"} if size else {})
-        elif "://" in source:
-            frames = _captured(source, None, _STREAM_OPTIONS)
+        self.deck = AiDeck(source, delay or USUAL_DELAY, bayer) if is_aideck(source) else None
+        if self.deck:
+            frames = _ready(self.deck.images(self._closed))
         else:
-            frames = self._played(Path(source).expanduser())
-        first = next(frames, None)
-        if first is None:
-            raise InputError(f"Cannot read the video {source}: it holds no frame.")
-        self._newest = (time.time(), first)
+            frames = _on_arrival(self._open(source, size), delay)
+            self._newest = next(frames, None)
+            if self._newest is None:
+                raise InputError(f"Cannot read the video {source}: it holds no frame.")
         self._thread = threading.Thread(target=self._drain, args=(frames,), name="live source", daemon=True)
         self._thread.start()
+
+    def _open(self, source: str, size: tuple[int, int] | None) -> Generator[Fetch, None, None]:
+        source = f"/dev/video{source}" if source.isdecimal() else source
+        if source.startswith("/dev/"):
+            return _captured(source, "v4l2", {"video_size": f"{size[0]}x{size[1]}"} if size else {})
+        if "://" in source:
+            return _captured(source, None, _STREAM_OPTIONS)
+        return self._played(Path(source).expanduser())
 
     def __enter__(self) -> LiveSource:
         return self
@@ -77,12 +91,12 @@ class LiveSource:
             self._changed.notify_all()
         self._thread.join(_TIMEOUT)
 
-    def _drain(self, frames: Generator[Fetch, None, None]) -> None:
+    def _drain(self, frames: Stamped) -> None:
         try:
             with closing(frames):
-                for fetch in frames:
+                for frame in frames:
                     with self._changed:
-                        self._newest = (time.time(), fetch)
+                        self._newest = frame
                         self._changed.notify_all()
                     if self._closed.is_set():
                         break
@@ -99,6 +113,18 @@ class LiveSource:
                 if self._closed.wait(start + stamp - time.monotonic()):
                     return
                 yield fetch
+
+
+def _on_arrival(frames: Generator[Fetch, None, None], delay: float) -> Stamped:
+    with closing(frames):
+        for fetch in frames:
+            yield time.time() - delay, fetch
+
+
+def _ready(images: Generator[tuple[float, np.ndarray], None, None]) -> Stamped:
+    with closing(images):
+        for stamp, image in images:
+            yield stamp, image.view
 
 
 def _captured(source: str, format: str | None, options: dict[str, str]) -> Generator[Fetch, None, None]:

@@ -1,4 +1,4 @@
-"""Publishes a device, a video file or a stream, with the user's calibration and mount."""
+"""Publishes a device, a video file, a stream or an AI-deck, with the user's calibration and mount."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from avp.errors import InputError
 from avp.geometry.camera import Intrinsics
 from avp.geometry.transforms import R_BODY_OPTICAL, rigid
+from avp.recordings.aideck import deck_address, is_aideck
 from avp.recordings.calibration import fit_to_image, read_intrinsics
 from avp.recordings.live import LiveSource
 from avp.ros import names
@@ -18,11 +19,14 @@ from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformPublisher
+from avp.sim import aideck
+
+SIMULATED_AIDECK = "simulated_aideck"  # as a calibration: the lens of the simulator's deck
 
 
 class Settings(NodeSettings):
     source: str = ""
-    """A device (0, /dev/video0), a video file, or a stream's URL."""
+    """A device (0, /dev/video0), a video file, a stream's URL, or aideck://HOST[:PORT]."""
     calibration: str = ""
     """This camera's camera_info YAML file, as camera_calibration writes it. There is no default."""
     mount: list[float] = Field(default=[])
@@ -31,9 +35,14 @@ class Settings(NodeSettings):
     parent_frame: str = ""
     """What the camera is fixed to: map for a fixed one. By default <namespace>/base_link."""
     delay: float = Field(default=0.0, ge=0, le=2)
-    """Seconds from the exposure until the image arrives. It is taken off each stamp."""
+    """Seconds from the exposure until the image arrives. It is taken off each stamp. For an AI-deck it ends
+    at the image's first packet, and 0 takes 0.05."""
+    bayer: bool = False
+    """Whether an AI-deck has the colour sensor. Its stream does not tell."""
 
     def intrinsics(self) -> Intrinsics:
+        if self.calibration == SIMULATED_AIDECK:
+            return aideck.LENS
         return read_intrinsics(Path(self.calibration).expanduser())
 
     def T_parent_optical(self) -> np.ndarray:
@@ -43,6 +52,10 @@ class Settings(NodeSettings):
     def check(self) -> None:
         if not self.source:
             raise InputError("A real camera needs a source: give camera:= a device, a video file or a URL.")
+        if is_aideck(self.source):
+            deck_address(self.source)
+        elif self.bayer:
+            raise InputError("The camera's `bayer` is only for an AI-deck.")
         if not self.calibration:
             raise InputError(
                 "A real camera needs its own calibration: give calibration:= its camera_info YAML file."
@@ -78,23 +91,27 @@ class CameraNode(AvpNode):
         Diagnostics(self, self._status)
 
         self._intrinsics = intrinsics = settings.intrinsics()
-        self._source = LiveSource(settings.source, size=(intrinsics.width, intrinsics.height))
+        size = intrinsics.width, intrinsics.height
+        self._source = LiveSource(settings.source, size, settings.delay, settings.bayer)
         self._reading = ThreadPoolExecutor(1).submit(self._publish_frames)
         self._reading.add_done_callback(lambda _: self.finish())
 
     def _publish_frames(self) -> None:
         intrinsics = self._intrinsics
-        for arrived, image in self._source:
+        for stamp, image in self._source:
             height, width = image.shape[:2]
             intrinsics = fit_to_image(intrinsics, width, height, "The camera")
-            self._publisher.publish(arrived - self._settings.delay, intrinsics, image)
-            self._meter.count()
+            self._publisher.publish(stamp, intrinsics, image)
+            self._meter.count(self.now() - stamp)
         if self.exit_status is None:
             self.get_logger().info("The video has ended.")
 
     def _status(self) -> Status:
-        values = self._meter.read()
-        return Status("Running", values, OK) if values["rate_hz"] else Status("No images", values, WARN)
+        deck = self._source.deck
+        values = {**self._meter.read(), **(deck.counts if deck else {})}
+        if values["rate_hz"]:
+            return Status("Running", values, OK)
+        return Status(deck.problem if deck and deck.problem else "No images", values, WARN)
 
     def close(self) -> None:
         self._source.close()
