@@ -9,15 +9,17 @@ from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons, pelvis
 from avp.geometry.transforms import wrap_angle
-from avp.viewpoint.limits import FlightLimits
+from avp.viewpoint.limits import OBSTACLE_MARGIN, FlightLimits, deviations
 
 _LOOK_AHEAD = 0.6  # s; a goal stands for half a second, and the image behind it is a little old
 _MISSED_FOR = 5.0  # s for which the camera goes on looking for someone whose track has ended
 _SEARCH_STEP = np.radians(35)  # ahead of the present heading, with nobody in view
 _FENCE_MARGIN = 0.15  # m; the robot refuses goals at the very edge
-_CLEARANCE_MARGIN = 0.85  # m; about what the robot adds, for people who may set off towards it
+_FLAT = 0.1  # m; a fence that is no higher belongs to a robot that cannot climb
+_SLACK = 0.2  # m more from obstacles and robots than a goal must keep, so that the robot can reach it
 _BODY_RADIUS = 0.5  # m around the pelvis that should be in the image
 _NEAREST_FRAMING = 2.6  # m; any closer, a level camera loses the feet
+_DISTANCES = np.arange(_NEAREST_FRAMING, 12, 0.2)  # m from the group's middle
 EYE_HEIGHT = 1.3  # m above the feet
 
 
@@ -42,6 +44,7 @@ class Company:
     robots: tuple[Mate, ...] = ()
     fixed: tuple[Camera, ...] = ()
     rank: int = 0  # how many of `robots` come before this one, and have chosen in this round
+    idle: tuple[np.ndarray, ...] = ()  # where the robots are that take no goals, such as one that has landed
 
 
 ALONE = Company()
@@ -57,12 +60,13 @@ class FlightPolicy(ABC):
         self.company = ALONE
         self._known: dict[int, Skeletons] = {}
         self._search_from: np.ndarray | None = None
+        self._camera_height = float(limits.fence.low[2])
 
     def next_viewpoint(
         self, skeletons: Skeletons, camera: Camera, view: Observation | None = None, company: Company = ALONE
     ) -> Viewpoint:
         """Where to go from `camera`, whose latest detections are `view`. Call it about twice a second."""
-        self.view, self.company = view, company
+        self.view, self.company, self._camera_height = view, company, camera.position[2]
         people = self._with_missed(skeletons)
         if len(people):
             self._search_from = None
@@ -76,26 +80,41 @@ class FlightPolicy(ABC):
         """`people` holds at least one, a moment ahead, and those lately lost where they were last."""
 
     def inside(self, positions: np.ndarray) -> np.ndarray:
-        fence = self.limits.fence
-        return fence.clip(positions, min(_FENCE_MARGIN, float((fence.high - fence.low).min()) / 2))
+        """The nearest places in the fence. A robot that cannot climb keeps its camera's height."""
+        low, high = self.limits.fence.low, self.limits.fence.high
+        margins = np.minimum(_FENCE_MARGIN, (high - low) / 2)
+        positions = np.clip(positions, low + margins, high - margins)
+        if high[2] - low[2] < _FLAT:
+            positions[..., 2] = self._camera_height
+        return positions
 
     def room(self, positions: np.ndarray, people: Skeletons) -> np.ndarray:
-        """The metres that each of (..., 3) positions has to spare from the nearest person."""
-        distances = np.linalg.norm(positions[..., None, :2] - pelvis(people.joints)[:, :2], axis=-1)
-        return distances.min(axis=-1) - self.limits.clearance - _CLEARANCE_MARGIN
+        """The metres that each of (..., 3) positions has to spare from people, obstacles and robots."""
+        limits, mates = self.limits, self.company.robots
+        robots = [*self.company.idle, *(mate.camera.position for mate in mates)]
+        robots += [mate.goal.position for mate in mates if mate.goal]
+        centres = np.vstack([pelvis(people.joints), *robots])[:, :2]
+        radii = np.append(limits.berths(deviations(people)), [limits.separation + _SLACK] * len(robots))
+        spare = (np.linalg.norm(positions[..., None, :2] - centres, axis=-1) - radii).min(axis=-1)
+        if not limits.obstacles:
+            return spare
+        return np.minimum(spare, limits.obstacle_distances(positions) - OBSTACLE_MARGIN - _SLACK)
 
     def framing(
-        self, people: Skeletons, camera: Camera, azimuth: float, height: float = EYE_HEIGHT
+        self, people: Skeletons, camera: Camera, azimuths: np.ndarray | float, height: float = EYE_HEIGHT
     ) -> Viewpoint:
-        """The nearest place at `azimuth` from the group that shows everyone, if the fence allows."""
-        middle = centre(people)
-        positions = middle + np.arange(_NEAREST_FRAMING, 12, 0.2)[:, None] * direction(azimuth)
-        positions[:, 2] = floor_under(people) + height
+        """The nearest place that shows everyone, at the first of these azimuths from the group that has room.
+
+        Where none has, the place with the most.
+        """
+        positions = centre(people) + _DISTANCES[:, None] * direction(np.atleast_1d(azimuths))[:, None]
+        positions[..., 2] = floor_under(people) + height
         positions = self.inside(positions)
+        crowding = np.maximum(-self.room(positions, people), 0)
+        ray = crowding.min(axis=1).argmin()
+        positions = positions[ray, crowding[ray] == crowding[ray].min()]
         targets, spans = aim(positions, people)
-        left, _, right, _ = np.arctan(camera.intrinsics.bounds)
-        cramped = np.maximum(spans - (right - left), 0) + np.maximum(-self.room(positions, people), 0)
-        best = int(np.argmin(cramped))
+        best = np.maximum(spans - field_of_view(camera), 0).argmin()
         return Viewpoint(positions[best], targets[best])
 
     def _with_missed(self, skeletons: Skeletons) -> Skeletons:
@@ -136,6 +155,12 @@ def bearing(offsets: np.ndarray) -> np.ndarray:
 
 def heading(camera: Camera) -> float:
     return float(bearing(camera.rotation[:, 2]))
+
+
+def field_of_view(camera: Camera) -> float:
+    """Radians from the image's left edge to its right."""
+    left, _, right, _ = np.arctan(camera.intrinsics.bounds)
+    return float(right - left)
 
 
 def direction(angles: np.ndarray | float) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from avp.geometry.skeleton import ANKLES, JOINT_COUNT, LIMB_JOINTS, Skeletons
 from avp.geometry.small_algebra import (
     Matrix,
     Vector,
+    add_matrix,
     add_outer,
     diagonal,
     informed,
     length,
     matrix_at,
     row_of,
+    store_matrix,
     subtract,
     times_vector,
     trace,
@@ -32,6 +34,7 @@ _BODY_SIGMA = 0.025  # m, of a keypoint however near
 _EDGE = 0.25  # m inside the image's edge, from where a moving joint is sure to be in it
 _SMALLEST = 50.0  # px a metre, below which people begin to be missed
 _FIRST_LIMB_JOINT = LIMB_JOINTS.start
+_LIMB_JOINT_COUNT = JOINT_COUNT - _FIRST_LIMB_JOINT
 
 
 @dataclass(frozen=True)
@@ -55,33 +58,39 @@ class Candidates:
 
 def expected_gains(people: Skeletons, candidates: Candidates) -> np.ndarray:
     """(C, people): the metres by which each view should lower each person's mean joint deviation."""
+    covariances = np.ascontiguousarray(people.covariance, dtype=float)
+    return _gains(covariances, *_sightings(people, candidates))
+
+
+def after_views(people: Skeletons, views: Candidates) -> Skeletons:
+    """The people with the covariance that is expected once all of these views are in."""
+    covariances = np.array(people.covariance, dtype=float, order="C")
+    _inform(covariances, *_sightings(people, views))
+    return replace(people, covariance=covariances)
+
+
+def _sightings(people: Skeletons, views: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     joints = np.ascontiguousarray(people.joints, dtype=float)
-    return _gains(
-        joints,
-        np.ascontiguousarray(people.covariance, dtype=float),
-        np.ascontiguousarray(joints[:, ANKLES].mean(axis=1)),
-        candidates.positions,
-        candidates.axes,
-        candidates.bounds,
-        candidates.focals,
-    )
+    feet = np.ascontiguousarray(joints[:, ANKLES].mean(axis=1))
+    chances = _chances(joints, feet, views.positions, views.axes, views.bounds, views.focals)
+    return joints, chances, views.positions, views.focals
 
 
 @kernel
-def _gains(
+def _chances(
     joints: np.ndarray,
-    covariances: np.ndarray,
     feet: np.ndarray,
     positions: np.ndarray,
     axes: np.ndarray,
     bounds: np.ndarray,
     focals: np.ndarray,
 ) -> np.ndarray:
-    gains = np.zeros((len(positions), len(joints)))
+    """(C, people, 17): the chance that each view gives a good keypoint of each limb joint."""
+    chances = np.zeros((len(positions), len(joints), JOINT_COUNT))
     for view in range(len(positions)):
         eye, rotation = row_of(positions, view), matrix_at(axes[view], 0, 0)
         for person in range(len(joints)):
-            gain = shown = 0.0
+            shown = 0.0
             for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
                 point = row_of(joints[person], joint)
                 sight = subtract(point, eye)
@@ -92,21 +101,67 @@ def _gains(
                 for other in range(len(joints)):
                     if other != person:
                         chance *= clear_share(eye, point, row_of(feet, other), row_of(joints[other], 0))
-                pixels_a_metre = focals[view] / length(sight)
-                drop = deviation_drop(matrix_at(covariances[person, joint], 0, 0), sight, pixels_a_metre)
-                gain += chance * drop * min(pixels_a_metre / _SMALLEST, 1.0)
+                chances[view, person, joint] = chance * min(focals[view] / length(sight) / _SMALLEST, 1.0)
                 shown += chance
             # Keypoint networks do badly on the rest of a person of whom much is missing.
-            gains[view, person] = gain * shown / (JOINT_COUNT - _FIRST_LIMB_JOINT) ** 2
+            for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+                chances[view, person, joint] *= shown / _LIMB_JOINT_COUNT
+    return chances
+
+
+@kernel
+def _gains(
+    covariances: np.ndarray,
+    joints: np.ndarray,
+    chances: np.ndarray,
+    positions: np.ndarray,
+    focals: np.ndarray,
+) -> np.ndarray:
+    gains = np.zeros((len(positions), len(joints)))
+    for view in range(len(positions)):
+        for person in range(len(joints)):
+            for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+                chance = chances[view, person, joint]
+                if chance > 0:
+                    sight = subtract(row_of(joints[person], joint), row_of(positions, view))
+                    covariance = matrix_at(covariances[person, joint], 0, 0)
+                    drop = deviation_drop(covariance, sight, focals[view] / length(sight))
+                    gains[view, person] += chance * drop / _LIMB_JOINT_COUNT
     return gains
+
+
+@kernel
+def _inform(
+    covariances: np.ndarray,
+    joints: np.ndarray,
+    chances: np.ndarray,
+    positions: np.ndarray,
+    focals: np.ndarray,
+) -> None:
+    for view in range(len(positions)):
+        for person in range(len(joints)):
+            for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+                chance = chances[view, person, joint]
+                if chance > 0:
+                    sight = subtract(row_of(joints[person], joint), row_of(positions, view))
+                    before = matrix_at(covariances[person, joint], 0, 0)
+                    drop = add_matrix(
+                        before, _with_keypoint(before, sight, focals[view] / length(sight)), -1.0
+                    )
+                    store_matrix(covariances[person, joint], 0, 0, add_matrix(before, drop, -chance))
 
 
 @helper
 def deviation_drop(covariance: Matrix, sight: Vector, pixels_a_metre: float) -> float:
     """The metres by which a keypoint seen along `sight` lowers its joint's deviation."""
+    after = _with_keypoint(covariance, sight, pixels_a_metre)
+    return math.sqrt(trace(covariance)) - math.sqrt(max(trace(after), 0.0))
+
+
+@helper
+def _with_keypoint(covariance: Matrix, sight: Vector, pixels_a_metre: float) -> Matrix:
     precision = 1 / ((_PIXEL_SIGMA / pixels_a_metre) ** 2 + _BODY_SIGMA**2)
-    information = add_outer(diagonal(precision), unit(sight), -precision)
-    return math.sqrt(trace(covariance)) - math.sqrt(max(trace(informed(covariance, information)), 0.0))
+    return informed(covariance, add_outer(diagonal(precision), unit(sight), -precision))
 
 
 @helper

@@ -4,10 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import MappingProxyType
 
+import numpy as np
+
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
-from avp.viewpoint.flight import Company, FlightLimits, FlightPolicy, Mate, Viewpoint
+from avp.viewpoint.flight import Company, FlightPolicy, Mate, Viewpoint
+from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.policies import flight_policy
 
 _SEED_STRIDE = 1_000_003  # between robots, so that no two flights share a robot's seed
@@ -40,14 +43,18 @@ class Team:
         cameras: Mapping[str, Camera],
         views: Mapping[str, Observation] = MappingProxyType({}),
         fixed: Sequence[Camera] = (),
+        idle: Sequence[np.ndarray] = (),
     ) -> dict[str, Viewpoint]:
-        """A goal for each robot in `cameras`. The others are taken to see nothing. Call it twice a second."""
+        """A goal for each robot in `cameras`. Call it about twice a second.
+
+        The other robots are taken to see nothing. Goals keep away from their positions, given in `idle`.
+        """
         present = [robot for robot in self.policies if robot in cameras]
         goals = {robot: self._goals[robot] for robot in present if robot in self._goals}
         for rank, robot in enumerate(present):
             mates = tuple(Mate(cameras[other], goals.get(other)) for other in present if other != robot)
             goals[robot] = self.policies[robot].next_viewpoint(
-                skeletons, cameras[robot], views.get(robot), Company(mates, tuple(fixed), rank)
+                skeletons, cameras[robot], views.get(robot), Company(mates, tuple(fixed), rank, tuple(idle))
             )
         self._goals = goals
         return dict(goals)
