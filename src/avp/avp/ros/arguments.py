@@ -68,6 +68,16 @@ ARGUMENTS = {
         "seed": Argument("Of the simulator and the policy.", int),
         **_SHARED,
     },
+    "ground_pose": {
+        "robot": Argument("sim (the default), or cmd_vel or nav2 for a real base."),
+        "camera": Argument("The real robot's image topic, such as /camera/image_raw or its /compressed."),
+        "people": Argument("How many people are simulated (2 by default).", int),
+        "motion": Argument("How they move: builtin (the default), still, or a BVH file."),
+        "policy": Argument("As for drone_pose: greedy, orbit, hover, another name, or a file."),
+        "duration": Argument("Seconds from the start, then stop and exit. By default, until Ctrl-C.", float),
+        "seed": Argument("Of the simulator and the policy.", int),
+        **_SHARED,
+    },
     "multiview_pose": {
         "input": Argument("A recording to replay. Without one, the cameras are live topics."),
         "calibration": Argument("The recording's calibration, where it holds none."),

@@ -17,6 +17,13 @@ TRAIN_POLICY = "/avp/train_policy"
 POLICY_NODES = ("/policy", "/rig_policy")
 POLICY_PARAMETER = "policy"
 
+GROUND_ROBOT = "ground1"
+#: The simulated base's own, under names that no real one has.
+SIM_COMMANDS = f"/sim/{GROUND_ROBOT}/cmd_vel"
+SIM_ODOMETRY = f"/sim/{GROUND_ROBOT}/odom"
+SIM_SCAN = f"/sim/{GROUND_ROBOT}/scan"
+SIM_ODOMETRY_FRAME = f"{GROUND_ROBOT}/odom"
+
 
 def body_frame(robot: str) -> str:
     return f"{robot}/base_link"

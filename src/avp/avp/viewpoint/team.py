@@ -10,6 +10,7 @@ from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.viewpoint.flight import Company, FlightPolicy, Mate, Viewpoint
+from avp.viewpoint.ground_legs import Legs, LegStyle
 from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.policies import flight_policy
 
@@ -29,12 +30,17 @@ class Team:
         limits: Mapping[str, FlightLimits],
         seed: int = 0,
         model: str | None = None,
+        legs: LegStyle | None = None,
     ) -> None:
-        """`policy` is as for `flight_policy`, or makes one from limits and a seed. `limits` are by robot."""
+        """`policy` is as for `flight_policy`, or makes one from limits and a seed. `limits` are by robot.
+
+        `legs` is for robots on wheels.
+        """
         make = partial(flight_policy, policy, model=model) if isinstance(policy, str) else policy
         self.policies = {
             robot: make(limits[robot], seed + _SEED_STRIDE * number) for number, robot in enumerate(limits)
         }
+        self._legs = {robot: Legs(policy, legs) for robot, policy in self.policies.items()} if legs else {}
         self._goals: dict[str, Viewpoint] = {}
 
     def next_viewpoints(
@@ -56,5 +62,7 @@ class Team:
             goals[robot] = self.policies[robot].next_viewpoint(
                 skeletons, cameras[robot], views.get(robot), Company(mates, tuple(fixed), rank, tuple(idle))
             )
+            if robot in self._legs:
+                goals[robot] = self._legs[robot].next_viewpoint(goals[robot], skeletons, cameras[robot])
         self._goals = goals
         return dict(goals)

@@ -48,7 +48,7 @@ PIPELINE = {
     "pose_estimator": Slot(wired=("cameras", "lockstep", "switched")),
     "reconstruction": Slot(wired=("cameras", "lockstep", "switched", "floor_frame")),
 }
-POLICY = {"policy": Slot(wired=("model", "robots", "robot_cameras", "fixed_cameras", *LIMITS))}
+POLICY = {"policy": Slot(wired=("model", "robots", "robot_cameras", "fixed_cameras", "legs", *LIMITS))}
 OUTPUTS = {
     "markers": Slot(wired=("cameras", "robots", "fence", "obstacles")),
     "viewer": Slot(wired=("cameras",)),
@@ -69,6 +69,7 @@ def start_policy(
     limits: FlightLimits,
     model: str,
     fixed_cameras: Sequence[str] = (),
+    legs: str | None = None,
 ) -> None:
     """`robots` has each robot's namespace, with its camera's."""
     graph.start(
@@ -79,6 +80,7 @@ def start_policy(
         robots=list(robots),
         robot_cameras=list(robots.values()),
         fixed_cameras=list(fixed_cameras),
+        legs=legs,
         **limit_parameters(limits),
     )
 

@@ -1,6 +1,7 @@
 """Asks a flight policy where each robot should look from next, and sends it there."""
 
 import math
+from typing import Literal
 
 from avp_interfaces.action import GoToViewpoint
 from avp_interfaces.msg import DetectionArray, SkeletonArray
@@ -51,11 +52,13 @@ class Settings(LimitSettings):
     """The namespace of each robot's camera. Each has poses."""
     fixed_cameras: list[Namespace] = []
     """Those of the other cameras that feed the tracker."""
+    legs: Literal["", "tack", "hop"] = ""
+    """As a ground robot has it. Empty for drones."""
     fence: list[float] = list(SIMULATOR_FENCE)
     """As the robots have it."""
 
     def team(self, name: str) -> Team:
-        return Team(name, dict.fromkeys(self.robots, self.limits()), self.seed, self.model)
+        return Team(name, dict.fromkeys(self.robots, self.limits()), self.seed, self.model, self.legs or None)
 
     def check(self) -> None:
         if len(self.robot_cameras) != len(self.robots):
