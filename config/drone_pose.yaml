@@ -21,27 +21,6 @@
     ## Seconds of flight from the end of take-off, then land and exit. 0 flies until told.
     # duration: 0.0
 
-/simulator:
-  ros__parameters:
-    ## How many people are in the room, from 0 to 10. A BVH file always holds one.
-    # people: 2
-    ## still, builtin, or the path of a BVH file.
-    # motion: "builtin"
-    ## Settles how the people look and move, and the noise in the drone's pose estimate.
-    # seed: 0
-    ## Pixels.
-    # width: 640
-    ## Pixels.
-    # height: 480
-    ## Radians from the image's left edge to its right.
-    # field_of_view: 1.4
-    ## Radians by which the camera looks down.
-    # camera_pitch: 0.175
-    ## Images a second.
-    # frame_rate: 15.0
-    ## The sensor noise's standard deviation, in grey levels.
-    # image_noise: 2.0
-
 /drone1/camera:
   ros__parameters:
     ## A device (0, /dev/video0), a video file, a stream's URL, or aideck://HOST[:PORT].
@@ -58,6 +37,27 @@
     # delay: 0.0
     ## Whether an AI-deck has the colour sensor. Its stream does not tell.
     # bayer: false
+
+/simulator:
+  ros__parameters:
+    ## How many people are in the room, from 0 to 10. A BVH file always holds one.
+    # people: 2
+    ## still, builtin, or the path of a BVH file.
+    # motion: "builtin"
+    ## Settles how the people look and move, and the noise in each robot's pose estimate.
+    # seed: 0
+    ## Pixels.
+    # width: 640
+    ## Pixels.
+    # height: 480
+    ## Radians from the image's left edge to its right.
+    # field_of_view: 1.4
+    ## Radians by which a robot's camera looks down.
+    # camera_pitch: 0.175
+    ## Images a second.
+    # frame_rate: 15.0
+    ## The sensor noise's standard deviation, in grey levels.
+    # image_noise: 2.0
 
 /pose_estimator:
   ros__parameters:

@@ -22,6 +22,13 @@ distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}
 """
 FENCE = "/drone1/robot: {ros__parameters: {fence: [-2, -2, 0.5, 2, 2, 2]}}\n"
 MOUNT = "/drone1/camera: {ros__parameters: {mount: [0, 0, 0, 0, 0.1, 0]}}\n"
+TEAM = {
+    "robot": "crazyflie",
+    "uri": "radio://0/80/2M,radio://1/90/2M",
+    "camera": "clip.avi,external",
+    "calibration": "lens.yaml,",
+    "file": FENCE + MOUNT,
+}
 LIVE = {"graph": "multiview_pose", "cameras": "left,right"}
 REAL = {"robot": "crazyflie", "uri": "udp://127.0.0.1:9", "camera": "clip.avi", "calibration": "lens.yaml"}
 
@@ -43,7 +50,7 @@ def parameters(graph="drone_pose", file=None, **arguments):
         Path("params.yaml").write_text(file)
         arguments["params_file"] = "params.yaml"
     return {
-        process.executable: {
+        process.name.removeprefix("drone1/"): {
             name: json.loads(value)
             for name, value in (word.split(":=", 1) for word in process.ros_arguments[1::2])
         }
@@ -54,7 +61,7 @@ def parameters(graph="drone_pose", file=None, **arguments):
 def test_the_default_flies_only_the_simulator():
     nodes = parameters()
     assert set(nodes) == {"robot", "simulator", "pose_estimator", "reconstruction", "policy", "markers"}
-    assert nodes["robot"] == {"uri": f"udp://127.0.0.1:{nodes['simulator']['port']}"}
+    assert nodes["robot"] == {"uri": f"udp://127.0.0.1:{nodes['simulator']['ports'][0]}"}
     assert {process.environment["AVP_NETWORK"] for process in plan("drone_pose", {})} == {"loopback"}
 
 
@@ -84,6 +91,44 @@ def test_a_real_drone_has_no_simulator_and_one_fence():
     assert "simulator" not in nodes
     assert nodes["camera"]["calibration"] == "lens.yaml"
     assert nodes["robot"]["fence"] == nodes["policy"]["fence"] == nodes["markers"]["fence"]
+
+
+def test_a_team_shares_its_limits_and_every_node_knows_every_camera():
+    box = [1.0, 1.0, 0.0, 2.0, 2.0, 1.0]
+    file = f"/drone1/robot: {{ros__parameters: {{obstacles: {box}, separation: 1.4, duration: 9}}}}"
+    nodes = parameters(file=file, drones="2", cameras="1", record="bag")
+    cameras = ["/drone1/camera", "/drone2/camera", "/fixed1/camera"]
+    assert [nodes[node]["cameras"] for node in ("pose_estimator", "reconstruction", "markers")] == [
+        cameras
+    ] * 3
+    assert {f"{camera}/image_raw" for camera in cameras} < set(nodes["recorder"]["topics"])
+    assert {"/drone2/state", "/sim/drone2/pose"} < set(nodes["recorder"]["topics"])
+    assert [nodes[node]["obstacles"] for node in ("drone2/robot", "policy", "markers")] == [box] * 3
+    second = nodes["drone2/robot"]
+    assert (second["teammates"], second["team_cameras"]) == (["/drone1"], cameras[::2])
+    assert (second["separation"], second["duration"]) == (1.4, 9)
+    assert second["uri"] == f"udp://127.0.0.1:{nodes['simulator']['ports'][1]}" != nodes["robot"]["uri"]
+    assert nodes["policy"]["fixed_cameras"] == ["/fixed1/camera"]
+
+
+def test_each_real_drone_has_its_own_radio_and_camera():
+    nodes = parameters(**TEAM, cameras="left")
+    assert (nodes["robot"]["uri"], nodes["drone2/robot"]["uri"]) == tuple(TEAM["uri"].split(","))
+    assert nodes["camera"]["source"] == "clip.avi"
+    assert "drone2/camera" not in nodes
+    assert nodes["reconstruction"]["cameras"] == ["/drone1/camera", "/drone2/camera", "/left"]
+
+
+def test_a_team_ends_with_its_last_robot_or_a_shared_node():
+    processes = {each.name: each for each in plan("drone_pose", {"drones": "2", "camera": "aideck"})}
+
+    def ends(*lost):
+        return processes[lost[-1]].ends_graph(each for name, each in processes.items() if name not in lost)
+
+    assert not ends("drone1/robot")
+    assert not ends("drone1/robot", "drone2/camera")
+    assert ends("drone1/robot", "drone2/robot")
+    assert ends("reconstruction")
 
 
 @pytest.mark.parametrize(
@@ -124,6 +169,17 @@ def test_a_real_drone_has_no_simulator_and_one_fence():
         ({**REAL, "file": FENCE + MOUNT, "camera": "broken.mp4"}, "broken.mp4"),
         ({**REAL, "file": FENCE + MOUNT, "camera": "square.avi"}, "48x48.*64x48"),
         ({"robot": "crazyflie", "params_file": str(CONFIG / "crazyflie.yaml")}, "needs `fence"),
+        ({"drones": "0"}, "from 1 to 4, not 0"),
+        ({"drones": "5"}, "from 1 to 4, not 5"),
+        ({"cameras": "5"}, "up to 4"),
+        ({"drones": "2", "cameras": "drone2/camera"}, "a drone's own"),
+        ({"drones": "2", "file": "/drone2/robot: {ros__parameters: {speed: 0.5}}"}, "launch sets speed"),
+        ({**TEAM, "cameras": "2"}, "takes namespaces"),
+        ({**TEAM, "drones": "3"}, "uri:= needs a value for each of the 3 drones"),
+        ({**TEAM, "calibration": "lens.yaml"}, "calibration:= needs a value for each"),
+        ({**TEAM, "uri": "radio://0/80/2M,radio://0/90/2M"}, "drone1 and drone2 share Crazyradio 0"),
+        ({**TEAM, "uri": "radio://0/80/2M,radio://1/80/2M"}, "share radio channel 80"),
+        ({**TEAM, "camera": "clip.avi,clip.avi"}, "drone2: .*needs its own calibration"),
         ({"graph": "multiview_pose"}, "needs input:="),
         ({**LIVE, "policy": "random"}, "only with views:="),
         ({**LIVE, "views": "0"}, "a number from 1 up, auto or all"),

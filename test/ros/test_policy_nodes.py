@@ -88,7 +88,7 @@ def test_a_node_runs_on_while_a_policy_loads_and_keeps_the_old_one_if_that_fails
 
 def test_avp_policy_changes_the_running_policy(probe, start_node, start_process, tmp_path, monkeypatch):
     diagnostics = probe.collect(DiagnosticArray, "/diagnostics", qos.RELIABLE)
-    start_node("policy", "/drone1")
+    start_node("policy")
     probe.until(lambda: "greedy" in reported(diagnostics, "/policy", "policy"), PATIENCE)
     monkeypatch.chdir(tmp_path)  # not the node's folder
     (tmp_path / "my policy.onnx").write_text("<html>")

@@ -56,9 +56,17 @@ _SHARED = {
 ARGUMENTS = {
     "drone_pose": {
         "robot": Argument("sim (the default), or crazyflie for a real drone."),
-        "uri": Argument("The Crazyflie's address, such as radio://0/80/2M/E7E7E7E7E7."),
-        "camera": Argument("The real drone's camera: a device, a video file, a URL, or external."),
-        "calibration": Argument("That camera's camera_info YAML file."),
+        "drones": Argument("How many, from 1 to 4. By default one, or one for each uri.", int),
+        "uri": Argument("Each Crazyflie's address, such as radio://0/80/2M/E7E7E7E7E7, with commas between."),
+        "camera": Argument(
+            "Each real drone's camera: a device, a video file, a URL, aideck://HOST, or external. With "
+            "robot:=sim, aideck simulates AI-decks."
+        ),
+        "calibration": Argument("Each of those cameras' camera_info YAML file."),
+        "cameras": Argument(
+            "Fixed cameras: live namespaces, as in /left,/right, or a number of simulated ones.", _names
+        ),
+        "handheld": Argument("true never starts the motors: carry the drone around people.", _flag),
         "people": Argument("How many people are simulated (2 by default).", int),
         "motion": Argument("How they move: builtin (the default), still, or a BVH file."),
         "policy": Argument(

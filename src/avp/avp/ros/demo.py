@@ -12,14 +12,14 @@ import psutil
 from avp.errors import InputError
 from avp.recordings.bag_reader import BagReader
 from avp.ros.domain import SPARE_DOMAINS, Claim, claim_first_free, users_domain
-from avp.ros.flight_bag import IMAGES, read_flight, write_video
+from avp.ros.flight_bag import image_topics, read_flight, write_video
 from avp.ros.launcher import running
 from avp.sim.flight_summary import FlightSummary, summarise
 
 #: Takes a description and a number of steps, and yields a function to call with the steps done since.
 Progress = Callable[[str, float | None], AbstractContextManager[Callable[..., None]]]
 
-LONGEST_FLIGHT = 300.0  # s; the bag grows by 14 MB a second
+LONGEST_FLIGHT = 300.0  # s; the bag grows by 14 MB a second for each camera
 _SAMPLE_PERIOD = 0.25  # s between readings of memory
 _TAKEOFF_AND_LANDING = 15.0  # s, with start-up; only the progress bar relies on it
 _FIRST_DDS_PORT, _PORTS_A_DOMAIN = 7400, 250  # by the RTPS standard
@@ -39,7 +39,7 @@ class Demo:
             "Recall": f"{summary.recall:.1%}",
             "Identity switches": summary.identity_switches,
             "Frame rate": f"{summary.frames_per_second:.1f} a second through the pipeline, "
-            f"of the camera's {summary.frames / summary.seconds:.1f}",
+            f"of a camera's {summary.frames / summary.seconds:.1f}",
             "Closest approach": f"{summary.closest_approach_m:.2f} m to a person, horizontally",
             "Peak memory": f"{self.peak_memory_mb:.0f} MB, all processes together",
             "Video": self.video,
@@ -68,7 +68,7 @@ def run_demo(parent: Path, duration: float, arguments: Mapping[str, str], progre
     with BagReader(bag_path) as bag:
         flight = read_flight(bag)
         summary = summarise(flight)
-        with progress("Making the video", bag.counts.get(IMAGES)) as advance:
+        with progress("Making the video", sum(bag.counts[topic] for topic in image_topics(bag))) as advance:
             write_video(bag, flight, video_path, advance)
     return Demo(summary, peak / 1e6, video_path, bag_path)
 

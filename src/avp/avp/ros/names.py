@@ -25,6 +25,10 @@ SIM_SCAN = f"/sim/{GROUND_ROBOT}/scan"
 SIM_ODOMETRY_FRAME = f"{GROUND_ROBOT}/odom"
 
 
+def drones(count: int) -> list[str]:
+    return [f"drone{number}" for number in range(1, count + 1)]
+
+
 def body_frame(robot: str) -> str:
     return f"{robot}/base_link"
 

@@ -26,7 +26,9 @@ def read_params_file(
         for pattern, parameters in _sections(_load(path), ""):
             nodes = [node for node in settable if _matches(pattern, node)]
             if not nodes:
-                raise unknown_name("node", pattern, settable)
+                # Of several drones' nodes that are as like it, suggest the first.
+                namesakes = [node for node in settable if node.endswith(pattern)]
+                raise unknown_name("node", pattern, namesakes[:1] or settable)
             for name, value in parameters.items():
                 takers = [node for node in nodes if name in settable[node] or is_builtin(str(name))]
                 if not takers and any(name in wired[node] for node in nodes):

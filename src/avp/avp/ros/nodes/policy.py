@@ -1,8 +1,10 @@
 """Asks a flight policy where each robot should look from next, and sends it there."""
 
 import math
+from collections.abc import Container
 from typing import Literal
 
+import numpy as np
 from avp_interfaces.action import GoToViewpoint
 from avp_interfaces.msg import DetectionArray, SkeletonArray
 from geometry_msgs.msg import PoseStamped
@@ -141,7 +143,7 @@ class PolicyNode(AvpNode):
         settings = declare(self, Settings, changeable=[names.POLICY_PARAMETER])
         self._parameter = PolicyParameter(self, settings.policy, settings.load)
         self._skeletons: SkeletonArray | None = None
-        transforms = TransformListener(self)
+        self._transforms = transforms = TransformListener(self)
         self._robots = {
             robot: _Robot(self, robot, _Watch(self, camera, transforms))
             for robot, camera in zip(settings.robots, settings.robot_cameras, strict=True)
@@ -172,14 +174,19 @@ class PolicyNode(AvpNode):
             cameras = {name: camera for name, (_, camera) in sighted.items()}
             views = {name: view for name, (view, _) in sighted.items()}
             fixed = [read[1] for watch in self._fixed if (read := watch.read(now))]
-            for name, goal in self._parameter.policy.next_viewpoints(
-                skeletons, cameras, views, fixed
-            ).items():
+            team = self._parameter.policy
+            goals = team.next_viewpoints(skeletons, cameras, views, fixed, self._idle(cameras))
+            for name, goal in goals.items():
                 self._robots[name].send(now, goal)
                 self._planned_for.append(name)
             self._meter.count(self.now() - now)
             lost = ", ".join(name for name in under_way if name not in sighted)
             self._activity = (f"No view with a pose from {lost}", WARN) if lost else ("Planning", OK)
+
+    def _idle(self, planned: Container[str]) -> list[np.ndarray]:
+        """Where the other robots last were."""
+        frames = [names.body_frame(name.lstrip("/")) for name in self._robots if name not in planned]
+        return [pose[:3, 3] for frame in frames if (pose := self._transforms.lookup(frame)) is not None]
 
     def _status(self) -> Status:
         message, level = self._activity

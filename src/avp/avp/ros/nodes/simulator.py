@@ -1,56 +1,42 @@
-"""The simulated world: a Crazyflie to connect to, what its camera sees, and the truth to score against."""
+"""The simulated world: Crazyflies to connect to, what the cameras see, and the truth to score against."""
 
-import math
 import warnings
 from contextlib import ExitStack
-from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
-from avp_interfaces.msg import SkeletonArray
-from geometry_msgs.msg import PoseStamped
 from pydantic import Field
 
 from avp.errors import InputError
-from avp.geometry.camera import Camera, Intrinsics
-from avp.ros import convert, names, qos
-from avp.ros.camera_publisher import CameraPublisher
+from avp.geometry.camera import Camera
+from avp.geometry.skeleton import Skeletons
+from avp.ros import names
 from avp.ros.diagnostics import Diagnostics, Meter, Status
-from avp.ros.parameters import NodeSettings, declare
+from avp.ros.parameters import declare
 from avp.ros.run import AvpNode, run
-from avp.ros.tf import TransformPublisher
-from avp.sim.motion import MOST_PEOPLE, open_motion
-from avp.sim.mount import camera_mount
-from avp.sim.renderer import LARGEST_SIDE, Renderer
+from avp.ros.simulated_scene import SceneSettings, SimulatedScene
+from avp.sim import aideck
+from avp.sim.aideck_server import SimulatedAiDeck
+from avp.sim.mount import MOST_FIXED_CAMERAS, camera_mount, corner_cameras
+from avp.sim.room import TAKEOFF_SPOTS
 
-ROBOT = "drone1"
-CAMERA = f"/{ROBOT}/camera"
-TRUE_POSE = f"/sim/{ROBOT}/pose"
+_DECK_PERIOD = 0.02  # s between looks at whether an AI-deck's frame is due
+
+Port = Annotated[int, Field(ge=0, le=65535)]
 
 
-class Settings(NodeSettings):
-    people: Annotated[int, Field(ge=0, le=MOST_PEOPLE)] = 2
-    """How many people are in the room, from 0 to 10. A BVH file always holds one."""
-    motion: str = "builtin"
-    """still, builtin, or the path of a BVH file."""
-    seed: Annotated[int, Field(ge=0)] = 0
-    """Settles how the people look and move, and the noise in the drone's pose estimate."""
-    port: Annotated[int, Field(ge=0, le=65535)] = 0
-    """The simulated Crazyflie's UDP port on 127.0.0.1; 0 takes a free one."""
-    width: Annotated[int, Field(ge=16, le=LARGEST_SIDE)] = 640
-    """Pixels."""
-    height: Annotated[int, Field(ge=16, le=LARGEST_SIDE)] = 480
-    """Pixels."""
-    field_of_view: Annotated[float, Field(ge=0.1, le=2.6)] = 1.4
-    """Radians from the image's left edge to its right."""
-    camera_pitch: Annotated[float, Field(ge=-math.pi / 2, le=math.pi / 2)] = 0.175
-    """Radians by which the camera looks down."""
-    frame_rate: Annotated[float, Field(ge=0.1, le=120)] = 15.0
-    """Images a second."""
-    image_noise: Annotated[float, Field(ge=0, le=50)] = 2.0
-    """The sensor noise's standard deviation, in grey levels."""
+class Settings(SceneSettings):
+    ports: list[Port] = Field(default=[0], min_length=1, max_length=len(TAKEOFF_SPOTS))
+    """One for each drone: its Crazyflie's UDP port on 127.0.0.1. 0 takes a free one."""
+    aideck_ports: list[Port] = Field(default=[])
+    """One for each drone, or none: the TCP port of an AI-deck that replaces its ideal camera."""
+    fixed_cameras: int = Field(default=0, ge=0, le=MOST_FIXED_CAMERAS)
+    """How many, in the room's corners. The first publishes under /fixed1/camera."""
 
     def check(self) -> None:
-        open_motion(self.motion, self.people, self.seed)
+        super().check()
+        if len(self.aideck_ports) not in (0, len(self.ports)):
+            raise InputError(f"aideck_ports needs a port for each of the {len(self.ports)} drones, or none.")
 
 
 class Simulator(AvpNode):
@@ -63,44 +49,55 @@ class Simulator(AvpNode):
 
         super().__init__("simulator")
         settings = declare(self, Settings)
-        if self.get_parameter("use_sim_time").value:
-            raise InputError("The simulator runs in real time, so it cannot follow use_sim_time.")
-        self._motion = open_motion(settings.motion, settings.people, settings.seed)
-        self._intrinsics = Intrinsics.from_field_of_view(
-            settings.width, settings.height, settings.field_of_view
-        )
-        self._T_body_camera = camera_mount(settings.camera_pitch)
+        self._mount = camera_mount(settings.camera_pitch)
+        self._drones: dict[str, SimulatedCrazyflie] = {}
+        self._decks: dict[str, SimulatedAiDeck] = {}
         with ExitStack() as opened:
-            self._renderer = opened.enter_context(Renderer(settings.seed, settings.image_noise))
-            self._drone = opened.enter_context(SimulatedCrazyflie(settings.port, settings.seed))
+            self._scene = scene = SimulatedScene(self, settings)
+            opened.callback(scene.close)
+            for index, name in enumerate(names.drones(len(settings.ports))):
+                (x, y, _), seed = TAKEOFF_SPOTS[index], settings.seed + index
+                drone = SimulatedCrazyflie(settings.ports[index], seed, (x, y))
+                self._drones[name] = opened.enter_context(drone)
+                self.get_logger().info(f"The simulated Crazyflie of {name} is at {drone.uri}.")
+                scene.add_robot(name)
+                if settings.aideck_ports:  # the drone's own camera node publishes its images and its mount
+                    self._decks[name] = opened.enter_context(
+                        SimulatedAiDeck(settings.aideck_ports[index], seed)
+                    )
+                else:
+                    scene.add_camera(name, names.body_frame(name), self._mount)
             self._opened = opened.pop_all()
-        self.get_logger().info(f"The simulated Crazyflie is at {self._drone.uri}.")
+        self._fixed = corner_cameras(settings.fixed_cameras)
+        for name, T_world_camera in self._fixed.items():
+            scene.add_camera(name, names.WORLD, T_world_camera)
 
-        self._camera = CameraPublisher(self, CAMERA, names.optical_frame(ROBOT))
-        self._true_people = self.create_publisher(SkeletonArray, names.TRUE_SKELETONS, qos.RELIABLE)
-        self._true_poses = self.create_publisher(PoseStamped, TRUE_POSE, qos.RELIABLE)
-        self._tf = TransformPublisher(self)
-        self._tf.send_static(names.body_frame(ROBOT), names.optical_frame(ROBOT), self._T_body_camera)
         self._meter = Meter()
         Diagnostics(self, lambda: Status("Rendering", self._meter.read()))
-        self._start = self.now()
         self.create_timer(1 / settings.frame_rate, self._expose)
+        if self._decks:
+            self.create_timer(_DECK_PERIOD, self._expose_decks)
 
     def close(self) -> None:
         self._opened.close()
 
     def _expose(self) -> None:
         stamp = self.now()
-        T_world_body = self._drone.true_pose(stamp)
-        people = replace(self._motion.at(stamp - self._start), stamp=stamp)
-        image = self._renderer.render(
-            Camera(CAMERA, self._intrinsics, T_world_body @ self._T_body_camera), people
-        )
-
-        self._true_poses.publish(convert.to_pose_stamped(stamp, T_world_body))
-        self._true_people.publish(convert.to_skeleton_array(people))
-        self._camera.publish(stamp, self._intrinsics, image)
+        bodies = {name: drone.true_pose(stamp) for name, drone in self._drones.items()}
+        people = self._scene.people(stamp)
+        self._scene.publish_truth(people, bodies)
+        carried = {name: pose @ self._mount for name, pose in bodies.items() if name not in self._decks}
+        for name, T_world_camera in (carried | self._fixed).items():
+            self._scene.film(name, T_world_camera, people)
         self._meter.count(self.now() - stamp)
+
+    def _expose_decks(self) -> None:
+        for name, deck in self._decks.items():
+            deck.expose(self._scene.renderer, partial(self._before_deck, name))
+
+    def _before_deck(self, name: str, stamp: float) -> tuple[Camera, Skeletons]:
+        T_world_camera = self._drones[name].true_pose(stamp) @ self._mount
+        return Camera(name, aideck.LENS, T_world_camera), self._scene.people(stamp)
 
 
 def main() -> None:
