@@ -10,10 +10,11 @@ from avp.geometry.transforms import wrap_angle
 from avp.robots.ground.drive import GAP, Odometry, scan_limit, stopping_distance
 from avp.robots.ground.scan import Scan
 from avp.robots.missions import Mission, Missions
-from avp.robots.navigator import NEAREST_LOOK
+from avp.robots.navigator import Navigator
 from avp.robots.surroundings import PATH_AHEAD, Surroundings
 from avp.viewpoint.flight import Viewpoint, bearing
 
+NEAREST_LOOK = 0.2  # m; a point nearer than this gives no heading
 SAME_PLACE = 0.1  # m; a goal this near to Nav2's own, and...
 SAME_HEADING = 0.1  # rad ...turned no more than this, does not make it plan anew
 CREEPING = 0.03  # m/s; odometry's noise, below which a speed has no direction
@@ -50,6 +51,8 @@ class Nav2(Protocol):
 
 
 class Nav2Drive:
+    _navigator: Navigator  # from `engage` on. Missions hand it their goals, but Nav2 steers in its place.
+
     def __init__(self, surroundings: Surroundings, radius: float, nav2: Nav2) -> None:
         self.hindrance = ""
         self._surroundings, self._radius, self._nav2 = surroundings, radius, nav2
@@ -64,6 +67,7 @@ class Nav2Drive:
         return "" if self._nav2.ready else "Nav2's NavigateToPose action is not there."
 
     def engage(self, odometry: Odometry) -> None:
+        self._navigator = Navigator(self._surroundings.limits, odometry.position, odometry.yaw)
         self._errands, self._speeding, self.hindrance = [], 0.0, ""
 
     def go_to(self, goal: Viewpoint, odometry: Odometry, now: float) -> Mission:
@@ -75,7 +79,7 @@ class Nav2Drive:
             reason = self._breach(here, here + (goal.position[:2] - here) * FIRST_STRETCH / length, now)
         if reason:
             return Mission(goal, done=True, failure=reason)
-        self._mission, self.hindrance = self._missions.start(goal, None, now), ""
+        self._mission, self.hindrance = self._missions.start(goal, self._navigator, now), ""
         return self._mission
 
     def cancel(self, reason: str) -> None:
@@ -102,15 +106,20 @@ class Nav2Drive:
 
     def halt(self, now: float, reason: str) -> bool:
         self.cancel(reason)
+        self._cancel_all(now)  # also with no goal of ours open: someone else's would move the base too
         return self._finish_cancelling(now)
+
+    def _cancel_all(self, now: float) -> None:
+        if abs(now - self._cancelled_at) >= CANCEL_PERIOD:
+            self._cancelled_at = now
+            self._nav2.cancel_all()
 
     def _finish_cancelling(self, now: float) -> bool:
         """Whether Nav2 has let go of every unwanted goal. Until then, a new one would be cancelled too."""
         self._errands = [errand for errand in self._errands if not (errand.done and errand.unwanted)]
         pending = any(errand.unwanted for errand in self._errands)
-        if pending and abs(now - self._cancelled_at) >= CANCEL_PERIOD:
-            self._cancelled_at = now
-            self._nav2.cancel_all()
+        if pending:
+            self._cancel_all(now)
         return not pending
 
     def _pursue(self, mission: Mission, now: float, odometry: Odometry) -> None:
