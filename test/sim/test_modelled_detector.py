@@ -10,8 +10,9 @@ from avp.geometry.transforms import look_at
 from avp.recordings.prepared.room import FREE, LAYERS, OCCUPIED, Room
 from avp.recordings.prepared.scene import Scene
 from avp.sim.error_fit import fit_errors
+from avp.sim.keypoint_errors import EFFECTS, KeypointErrors
 from avp.sim.measured_errors import BLAZEPOSE
-from avp.sim.modelled_detector import EFFECTS, KeypointErrors, ModelledDetector
+from avp.sim.modelled_detector import ModelledDetector
 from avp.sim.viewing import CONDITIONS
 from support.scenes import modelled_scene
 from support.tracking import standing

@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from avp.errors import InputError
 from avp.geometry.skeleton import JOINT_COUNT, Skeletons, pelvis
 from avp.sim.captured import Clip, played
-from avp.sim.routes import anywhere
+from avp.sim.room import TAKEOFF_SPOTS
+from avp.sim.routes import TAKEOFF_CLEARANCE, TAKEOFF_TIME, anywhere
 
 _GAP = 0.2  # m between two people's outermost joints: flesh, hands, and what moves between two checks
 _CHECK_PERIOD = 0.1  # s
@@ -51,14 +52,23 @@ class Crowd:
     """
 
     def __init__(
-        self, clips: Mapping[str, Clip], people: int, seconds: float, radius: float, seed: int
+        self,
+        clips: Mapping[str, Clip],
+        people: int,
+        seconds: float,
+        radius: float,
+        seed: int,
+        takeoff: bool = False,
     ) -> None:
+        """With `takeoff`, they keep away from the drones' spots at first."""
         random = np.random.default_rng(seed)
         times = np.arange(0.0, seconds + _CHECK_PERIOD, _CHECK_PERIOD)
+        spots = np.tile(np.array(TAKEOFF_SPOTS)[: None if takeoff else 0], (len(times), 1, 1))
+        spots[..., 2] = np.where(times < TAKEOFF_TIME, TAKEOFF_CLEARANCE - 2 * _GAP, -np.inf)[:, None]
         for _ in range(_FRESH_STARTS):
             self._parts: list[_Part] = []
-            taken = np.zeros((len(times), 0, 3))
-            while (missing := people - taken.shape[1]) and (
+            taken = spots
+            while (missing := people - len(self.clips)) and (
                 part := _fit(clips, missing, times, taken, radius, random)
             ):
                 self._parts.append(part)

@@ -1,15 +1,17 @@
 """Fit the modelled detector to a network's detections of labelled people."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 
 from avp.errors import InputError
 from avp.geometry.skeleton import LIMB_JOINTS
 from avp.recordings.prepared.scene import Scene
-from avp.sim.modelled_detector import EFFECTS, SAME_LIMB, Extras, KeypointErrors
+from avp.sim.keypoint_errors import EFFECTS, SAME_LIMB, Extras, KeypointErrors
 from avp.sim.pairing import Pairs
 
 _FEWEST_POSES = 200  # about ten for each weight of a pose's chances
@@ -19,6 +21,9 @@ _NEWTON_STEPS = 25
 # Errors are cut to this where their products are averaged, so that a few do not decide. Of 0.06 to 0.3,
 # about this gives the tracker the error that it has on the real detections of the training scenes.
 _LARGE = 0.12  # m
+_PARTNERS, _FURTHEST_PARTNER = 20, 200  # views that each is compared with, and the most frames between them
+_REACHES = np.geomspace(0.02, 0.5, 40)  # m
+_MOST_LASTING = 0.99
 
 # Of standard normal numbers: the logarithm of a 2d vector's length, and of one number's size.
 _LOG_LENGTH_MEAN, _LOG_LENGTH_VARIANCE = (np.log(2) - np.euler_gamma) / 2, np.pi**2 / 24
@@ -27,8 +32,30 @@ _MEDIAN_LENGTH = np.sqrt(2 * np.log(2))
 
 
 def fit_errors(scenes: Sequence[Scene]) -> KeypointErrors:
+    """For fixed cameras, whose frames are far apart."""
+    return _fit(Pairs.of(scenes))
+
+
+def fit_flight_errors(everyone: Pairs) -> KeypointErrors:
+    """For video from moving cameras, at `USUAL_PERIOD`: errors last as the view does, and losses last too."""
+    errors, pairs = _fit(everyone), everyone.select(everyone.found)
+    found, weights = _chance(
+        np.column_stack([everyone.conditions.mean(axis=1), everyone.lost]), everyone.found
+    )
+    errors.trends[:, EFFECTS.index("found")] = weights[:-1]
+    reach, lasting_share, shared_sigma = _lasting_in_view(pairs)
+    return replace(
+        errors,
+        found=found,
+        refound=float(weights[-1]),
+        reach=reach,
+        lasting_share=lasting_share,
+        shared_sigma=shared_sigma,
+    )
+
+
+def _fit(everyone: Pairs) -> KeypointErrors:
     """One regression for each of `EFFECTS`, on the conditions under which each joint was seen."""
-    everyone = Pairs.of(scenes)
     pairs, trends = everyone.select(everyone.found), {}
     if len(pairs.found) < _FEWEST_POSES:
         raise InputError(
@@ -133,6 +160,28 @@ def _lasting_share(pairs: Pairs) -> float:
     )
     expected = np.exp(-np.diff(pairs.stamp)[follows] / KeypointErrors.memory) @ (before**2).sum(axis=(1, 2))
     return float(np.clip((before * after).sum() / (expected or 1.0), 0, 1))
+
+
+def _lasting_in_view(pairs: Pairs) -> tuple[float, float, float]:
+    """The reach, the lasting share and the shared sigma, from how alike two views of one person err.
+
+    The product of their errors has a part that every view shares, and one that fades as the pose differs.
+    """
+    random, order = np.random.default_rng(0), np.lexsort([pairs.stamp, pairs.person])
+    starts = np.arange(len(order)).repeat(_PARTNERS)
+    ends = starts + np.ceil(_FURTHEST_PARTNER ** random.random(len(starts))).astype(int)
+    first, second = order[starts[ends < len(order)]], order[ends[ends < len(order)]]
+    first, second = (rows[pairs.person[first] == pairs.person[second]] for rows in (first, second))
+
+    errors, poses = _cut(pairs), pairs.pose[:, LIMB_JOINTS]
+    products = (errors[first] * errors[second]).mean(axis=(1, 2))
+    alike = (pairs.axes[first] * pairs.axes[second]).sum(axis=(1, 2)) / 2
+    change = np.sqrt(((poses[first] - poses[second]) ** 2).sum(axis=-1).mean(axis=-1))
+    fits = {reach: nnls(np.column_stack([alike, np.exp(-change / reach)]), products) for reach in _REACHES}
+    reach = min(fits, key=lambda each: fits[each][1])
+    shared, lasting = fits[reach][0]
+    own = ((errors[first] ** 2 + errors[second] ** 2) / 2).mean() - shared
+    return float(reach), float(np.clip(lasting / own, 0, _MOST_LASTING)), _root(shared)
 
 
 def _limb_share(pairs: Pairs) -> float:

@@ -53,6 +53,12 @@ class Flight:
         count = bisect_right(self.estimates, stamp + _SAME_STAMP, key=lambda people: people.stamp)
         return replace(self.estimates[count - 1], stamp=stamp) if count else Skeletons.nobody(stamp)
 
+    def scored(self, since: float = 0.0, until: float = np.inf) -> tuple[list[Skeletons], list[Skeletons]]:
+        """The estimate and the truth at each instant in these seconds after take-off, before the landing."""
+        first, last = self.start + since - _SAME_STAMP, min(self.start + until - 2 * _SAME_STAMP, self.end)
+        truths = [moment.people for moment in self.moments if first <= moment.people.stamp <= last]
+        return [self.estimate_at(truth.stamp) for truth in truths], truths
+
 
 @dataclass(frozen=True)
 class FlightSummary:
@@ -69,10 +75,10 @@ def summarise(flight: Flight) -> FlightSummary:
     def in_flight(people: Skeletons) -> bool:
         return flight.start <= people.stamp <= flight.end
 
-    truths = [moment.people for moment in flight.moments if in_flight(moment.people)]
+    estimates, truths = flight.scored()
     if not truths or flight.end <= flight.start:
         raise InputError("There is nothing to score: no image was taken between take-off and landing.")
-    measures = score([flight.estimate_at(truth.stamp) for truth in truths], truths)
+    measures = score(estimates, truths)
     seconds = flight.end - flight.start
     distances = [_nearest(each.people, place) for each in flight.moments for place in each.airborne.values()]
     return FlightSummary(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from avp.sim.modelled_detector import Extras, KeypointErrors
+from avp.sim.keypoint_errors import Extras, KeypointErrors
 
 # fmt: off
 _TRENDS = np.array([

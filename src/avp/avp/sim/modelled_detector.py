@@ -2,172 +2,225 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
 
+from avp.compiled import helper, kernel
 from avp.fusion.observation import Observation
 from avp.geometry.camera import Camera
-from avp.geometry.skeleton import JOINT_COUNT, LIMB_JOINTS, MIRROR, Skeletons, pelvis
+from avp.geometry.skeleton import JOINT_COUNT, LIMB_JOINTS, MIRROR, Skeletons
 from avp.perception.detections import Detections
 from avp.recordings.prepared.room import Room
-from avp.sim.viewing import CONDITIONS, Viewing
+from avp.sim import luck
+from avp.sim.keypoint_errors import EFFECTS, SAME_LIMB, USUAL_PERIOD, KeypointErrors
+from avp.sim.luck import LOOK_SIZE, Luck
+from avp.sim.viewing import Viewing
 
-#: What changes with a joint's conditions: the logarithm of a size, or of a chance's odds.
-EFFECTS = ("found", "swapped", "sigma", "error_ratio", "outliers", "across", "depth", "looks")
 FEWEST_JOINTS = 5  # limb joints in plain sight, for a person to be found
-_LOOK_SIZE = 8  # numbers in an appearance; few, so that some people happen to look alike
-# Each joint's limb: the head, the trunk, an arm or a leg.
-_LIMB = np.array([0, 0, 0, 0, 0, 1, 1, 2, 3, 2, 3, 1, 1, 4, 5, 4, 5])
-SAME_LIMB = _LIMB[:, None] == _LIMB
 _OWN_SHARE = 0.1  # of a keypoint's variance, at least, that other cameras do not share
-
-
-@dataclass(frozen=True)
-class Extras:
-    """The errors of monocular 3d and of appearance."""
-
-    width_gain: float  # by which a pose is scaled across the line of sight
-    depth_gain: float  # and along it
-    lean: float  # m of depth for each metre down the pose, from a level camera
-    steep_lean: float  # added from straight above
-    lean_spread: float  # from pose to pose
-    across: float  # m of noise
-    depth: float  # m of noise
-    looks: float  # distance from one view's appearance to the person's mean
-    looks_spread: float  # of its logarithm
-    looks_apart: float  # distance between two people's means
-
-
-@dataclass(frozen=True, eq=False)
-class KeypointErrors:
-    """The defaults are about OpenPose's, judged by how its views of real people disagree."""
-
-    sigma: float = 0.022  # m, of a typical joint
-    sigma_spread: float = 0.35  # of its logarithm; the detector reports each joint's sigma
-    lasting_share: float = 0.8  # of the variance, which stays from frame to frame in one camera
-    memory: float = 0.8  # s for which it stays
-    outliers: float = 0.015  # share of joints that are far off without warning
-    outlier_sigma: float = 0.2  # m
-    missing: float = 0.04  # share of joints
-    swapped: float = 0.02  # share of poses
-
-    found: float = 1.0  # share of people
-    guesses: bool = False  # whether it reports the joints that it cannot see
-    pose_spread: float = 0.0  # as `sigma_spread`, for all of a pose's joints at once
-    error_ratio: float = 1.0  # of the true sigma to the reported one
-    error_slope: float = 0.0  # of that ratio's logarithm, against what the two spreads added
-    error_spread: float = 0.0  # of that logarithm
-    outlier_slope: float = 0.0  # of an outlier's log odds, against what `pose_spread` added
-    shared_sigma: float = 0.0  # m by which all cameras misplace a joint alike
-    limb_share: float = 0.0  # of a keypoint's variance, that the rest of its limb shares
-    extras: Extras | None = None
-    #: (CONDITIONS, EFFECTS). The values above hold where all conditions are 0.
-    trends: np.ndarray = field(default_factory=lambda: np.zeros((len(CONDITIONS), len(EFFECTS))))
+_FOUND, _SWAPPED, _SIGMA, _ERROR_RATIO, _OUTLIERS, _ACROSS, _DEPTH, _LOOKS = range(len(EFFECTS))
+_FIRST_LIMB_JOINT = LIMB_JOINTS.start
+#: One record with the numbers of a KeypointErrors, or of its Extras, as compiled code can take them.
+Packed = Any
 
 
 class ModelledDetector:
     def __init__(self, seed: int = 0, errors: KeypointErrors | None = None, room: Room | None = None) -> None:
         """`room` hides people as they hide each other."""
-        self._errors, self._room = errors or KeypointErrors(), room
-        # Two streams, so that how the keypoints scatter is the same whatever else is modelled.
-        self._random, self._more_random = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-        share = self._errors.limb_share
+        errors = errors or KeypointErrors()
+        self._errors, self._room = errors, room
+        self._packed, self._extras = _packed(errors), errors.extras and _packed(errors.extras)
+        self._luck, self._random = Luck(errors, np.random.default_rng(seed)), np.random.default_rng([seed, 1])
+        share = errors.limb_share
         self._limb_mixing = np.linalg.cholesky(share * SAME_LIMB + (1 - share) * np.eye(JOINT_COUNT))
-        self._scatter = _Lasting(self._random, (JOINT_COUNT, 3), self._errors.memory)
-        self._luck = _Lasting(self._more_random, (3,), self._errors.memory)
-        self._offsets = _Lasting(self._more_random, (JOINT_COUNT, 3), np.inf)
-        self._looks = _Lasting(self._more_random, (_LOOK_SIZE,), np.inf)
+        self._traits: dict[int, np.ndarray] = {}  # by person: each joint's offset, then their looks
+        self._last: dict[str, tuple[float, list[int]]] = {}  # by camera: its stamp, and whom it found
 
     def observe(self, cameras: Sequence[Camera], truth: Skeletons) -> list[Observation]:
         return [Observation(truth.stamp, camera, self.detect(camera, truth)) for camera in cameras]
 
     def detect(self, camera: Camera, truth: Skeletons) -> Detections:
-        errors, random, shape = self._errors, self._random, (len(truth), JOINT_COUNT)
-        joints = truth.joints + errors.shared_sigma * self._offsets.of("", truth)
-        viewing = Viewing.of(camera, joints, self._room)
-        trend = dict(zip(EFFECTS, np.moveaxis(viewing.conditions @ errors.trends, -1, 0), strict=True))
-        finding, trouble, leaning = self._luck.of(camera.name, truth).T
-        keypoints, sigma = self._keypoints(viewing, trend, self._scatter.of(camera.name, truth), trouble)
-
-        kept = random.random(shape) >= errors.missing
-        seen = viewing.seen & kept
-        reported = kept & np.isfinite(keypoints[..., 0]) if errors.guesses else seen
-        keypoints[~reported], sigma[~reported] = np.nan, np.inf
-        swapped = random.random(len(truth)) < _chance(errors.swapped, trend["swapped"].mean(axis=1))
-        keypoints[swapped], sigma[swapped] = keypoints[swapped][:, MIRROR], sigma[swapped][:, MIRROR]
-        noticed = ndtr(finding) <= _chance(errors.found, trend["found"].mean(axis=1))
-        found = random.permutation(
-            np.flatnonzero(noticed & (seen[:, LIMB_JOINTS].sum(axis=1) >= FEWEST_JOINTS))
+        errors, ids = self._errors, truth.ids.tolist()
+        traits = np.array([self._traits_of(person) for person in ids]).reshape(
+            -1, 3 * JOINT_COUNT + LOOK_SIZE
         )
-        if errors.extras is None:
-            return Detections(keypoints[found], sigma[found], np.ones(len(found)))
+        viewing = Viewing.of(camera, _displaced(truth.joints, traits, errors.shared_sigma), self._room)
+        trends, drawn = viewing.conditions @ errors.trends, self._luck.draw(camera.name, truth, viewing.pose)
 
-        monocular = self._monocular(errors.extras, viewing, trend, leaning)
-        monocular[swapped] = monocular[swapped][:, MIRROR]
-        appearance = self._appearance(errors.extras, truth, trend["looks"].mean(axis=1))
-        return Detections(
-            keypoints[found], sigma[found], np.ones(len(found)), monocular[found], appearance[found]
+        then, before = self._last.get(camera.name, (-math.inf, []))
+        pace = min(max(abs(truth.stamp - then) / USUAL_PERIOD, 1e-3), 1e3)
+        lost_odds = min(errors.refound + math.log(pace), 0.0) if errors.refound else 0.0
+        odds = np.array([0.0 if person in before else lost_odds for person in ids])
+        found, order, keypoints, sigma = _detect(
+            self._packed, viewing.pixels, viewing.scale, viewing.seen, trends, drawn, odds, self._limb_mixing
         )
+        self._last[camera.name] = truth.stamp, [ids[row] for row in found.tolist()]
+        if self._extras is None:
+            return Detections(keypoints, sigma, np.ones(len(found)))
+        extras = _describe(self._extras, found, order, viewing.pose, viewing.steepness, trends, drawn, traits)
+        return Detections(keypoints, sigma, np.ones(len(found)), *extras)
 
-    def _keypoints(
-        self, viewing: Viewing, trend: dict[str, np.ndarray], lasting: np.ndarray, trouble: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Every joint's pixel and reported sigma."""
-        errors, random, shape = self._errors, self._random, viewing.scale.shape
-        noise = np.sqrt(errors.lasting_share) * lasting[..., :2]
-        noise += np.sqrt(1 - errors.lasting_share) * random.standard_normal((*shape, 2))
-        noise = self._limb_mixing @ noise
-        of_pose = errors.pose_spread * trouble[:, None]
-        doubt = errors.sigma_spread * lasting[..., 2] + of_pose
-        sigma = errors.sigma * np.exp(trend["sigma"] + doubt)
+    def _traits_of(self, person: int) -> np.ndarray:
+        if person not in self._traits:
+            self._traits[person] = self._random.standard_normal(3 * JOINT_COUNT + LOOK_SIZE)
+        return self._traits[person]
 
-        surprise = errors.error_slope * doubt + errors.error_spread * self._more_random.standard_normal(shape)
-        variance = (sigma * errors.error_ratio * np.exp(trend["error_ratio"] + surprise)) ** 2
-        true_sigma = np.sqrt(np.maximum(variance - errors.shared_sigma**2, _OWN_SHARE * variance))
-        far_off = ndtr(ndtri(random.random(shape)) @ self._limb_mixing.T) < _chance(
-            errors.outliers, trend["outliers"] + errors.outlier_slope * of_pose
+
+def _packed(values: object) -> Packed:
+    numbers = {
+        name: value
+        for name, value in vars(values).items()
+        if isinstance(value, (int, float)) and name != "reach"
+    }
+    return np.array([tuple(numbers.values())], [(name, float) for name in numbers])
+
+
+@kernel
+def _displaced(joints: np.ndarray, traits: np.ndarray, sigma: float) -> np.ndarray:
+    """Where all cameras take the joints to be. The offsets turn with the hips."""
+    displaced = np.empty(joints.shape)
+    for person in range(len(joints)):
+        left = joints[person, 11] - joints[person, 12]
+        heading = math.atan2(-left[0], left[1])
+        cosine, sine = math.cos(heading), math.sin(heading)
+        for joint in range(JOINT_COUNT):
+            x, y, z = traits[person, 3 * joint], traits[person, 3 * joint + 1], traits[person, 3 * joint + 2]
+            for axis, offset in enumerate((cosine * x - sine * y, sine * x + cosine * y, z)):
+                displaced[person, joint, axis] = joints[person, joint, axis] + sigma * offset
+    return displaced
+
+
+@kernel
+def _detect(
+    packed: Packed,
+    pixels: np.ndarray,
+    scales: np.ndarray,
+    seen: np.ndarray,
+    trends: np.ndarray,
+    drawn: np.ndarray,
+    odds: np.ndarray,
+    mixing: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Who is found, shuffled; the order in which their joints are reported; their pixels and sigma."""
+    errors, count = packed[0], 0
+    found, orders = np.empty(len(pixels), np.int64), np.empty((len(pixels), JOINT_COUNT), np.int64)
+    keypoints, sigmas = np.full(pixels.shape, np.nan), np.full(scales.shape, np.inf)
+    ranks, done = drawn[:, luck.OF_POSE, luck.ORDER], np.zeros(len(pixels), np.bool_)
+    for _ in range(len(pixels)):
+        person = -1
+        for other in range(len(pixels)):
+            if not done[other] and (person < 0 or ranks[other] < ranks[person]):
+                person = other
+        done[person] = True
+        trend, numbers, of_pose = trends[person], drawn[person], drawn[person, luck.OF_POSE]
+        plain = 0
+        for joint in range(_FIRST_LIMB_JOINT, JOINT_COUNT):
+            plain += seen[person, joint] and not _happens(numbers[luck.MISSING, joint], errors.missing, 0.0)
+        finding = _mean(trend, _FOUND) + odds[person]
+        if plain < FEWEST_JOINTS or not _happens(of_pose[luck.FINDING], errors.found, finding):
+            continue
+        swapped = _happens(of_pose[luck.SWAP], errors.swapped, _mean(trend, _SWAPPED))
+        for joint in range(JOINT_COUNT):
+            place = orders[count, joint] = MIRROR[joint] if swapped else joint
+            shown = math.isfinite(pixels[person, joint, 0]) if errors.guesses else seen[person, joint]
+            if shown and not _happens(numbers[luck.MISSING, joint], errors.missing, 0.0):
+                x, y, sigma = _keypoint_error(errors, joint, trend[joint], numbers, mixing[joint])
+                keypoints[count, place, 0] = pixels[person, joint, 0] + x * scales[person, joint]
+                keypoints[count, place, 1] = pixels[person, joint, 1] + y * scales[person, joint]
+                sigmas[count, place] = sigma * scales[person, joint]
+        found[count] = person
+        count += 1
+    return found[:count], orders[:count], keypoints[:count], sigmas[:count]
+
+
+@helper
+def _keypoint_error(
+    errors: Packed, joint: int, trend: np.ndarray, numbers: np.ndarray, mixing: np.ndarray
+) -> tuple[float, float, float]:
+    """In metres: along the image's x and y, and the sigma that is reported."""
+    x = y = far_off = 0.0
+    for other in range(joint + 1):
+        x, y = x + mixing[other] * numbers[luck.X, other], y + mixing[other] * numbers[luck.Y, other]
+        far_off += mixing[other] * numbers[luck.FAR_OFF, other]
+    of_pose = errors.pose_spread * numbers[luck.OF_POSE, luck.TROUBLE]
+    doubt = errors.sigma_spread * numbers[luck.DOUBT, joint] + of_pose
+    sigma = errors.sigma * math.exp(trend[_SIGMA] + doubt)
+    surprise = errors.error_slope * doubt + errors.error_spread * numbers[luck.SURPRISE, joint]
+    variance = (sigma * errors.error_ratio * math.exp(trend[_ERROR_RATIO] + surprise)) ** 2
+    true_sigma = math.sqrt(max(variance - errors.shared_sigma**2, _OWN_SHARE * variance))
+    if _happens(far_off, errors.outliers, trend[_OUTLIERS] + errors.outlier_slope * of_pose):
+        true_sigma = errors.outlier_sigma
+    return x * true_sigma, y * true_sigma, sigma
+
+
+@kernel
+def _describe(
+    packed: Packed,
+    found: np.ndarray,
+    orders: np.ndarray,
+    poses: np.ndarray,
+    steepness: np.ndarray,
+    trends: np.ndarray,
+    drawn: np.ndarray,
+    traits: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The monocular 3d and the appearance of those who were found."""
+    extras = packed[0]
+    monocular, appearance = np.empty((len(found), JOINT_COUNT, 3)), np.empty((len(found), LOOK_SIZE))
+    for row, person in enumerate(found):
+        trend, numbers, of_pose, pose = (
+            trends[person],
+            drawn[person],
+            drawn[person, luck.OF_POSE],
+            monocular[row],
         )
-        true_sigma[far_off] = errors.outlier_sigma
-        return viewing.pixels + noise * (true_sigma * viewing.scale)[..., None], sigma * viewing.scale
+        lean = (
+            extras.lean + extras.steep_lean * steepness[person] + extras.lean_spread * of_pose[luck.LEANING]
+        )
+        for joint in range(JOINT_COUNT):
+            x, y, z = poses[person, joint, 0], poses[person, joint, 1], poses[person, joint, 2]
+            across = extras.across * math.exp(trend[joint, _ACROSS])
+            depth = extras.depth * math.exp(trend[joint, _DEPTH])
+            place = orders[row, joint]
+            pose[place, 0] = extras.width_gain * x + across * numbers[luck.ACROSS, joint]
+            pose[place, 1] = extras.width_gain * y + across * numbers[luck.DOWN, joint]
+            pose[place, 2] = extras.depth_gain * z + depth * numbers[luck.DEPTH, joint] + lean * y
+        for axis in range(3):
+            middle = (pose[11, axis] + pose[12, axis]) / 2
+            for joint in range(JOINT_COUNT):
+                pose[joint, axis] -= middle
 
-    def _monocular(
-        self, extras: Extras, viewing: Viewing, trend: dict[str, np.ndarray], leaning: np.ndarray
-    ) -> np.ndarray:
-        across, depth = extras.across * np.exp(trend["across"]), extras.depth * np.exp(trend["depth"])
-        pose = viewing.pose * [extras.width_gain, extras.width_gain, extras.depth_gain]
-        pose += np.stack([across, across, depth], axis=-1) * self._more_random.standard_normal(pose.shape)
-        lean = extras.lean + extras.steep_lean * viewing.steepness + extras.lean_spread * leaning
-        pose[..., 2] += lean[:, None] * viewing.pose[..., 1]
-        return pose - pelvis(pose)[:, None]
-
-    def _appearance(self, extras: Extras, truth: Skeletons, trend: np.ndarray) -> np.ndarray:
-        normal = self._more_random.standard_normal
-        distance = extras.looks * np.exp(trend + extras.looks_spread * normal(len(truth)))
-        change = normal((len(truth), _LOOK_SIZE))
-        looks = self._looks.of("", truth) * extras.looks_apart / np.sqrt(2 * _LOOK_SIZE)
-        looks += change * (distance / np.linalg.norm(change, axis=-1))[:, None]
-        return looks / np.maximum(np.linalg.norm(looks, axis=-1, keepdims=True), 1.0)
-
-
-class _Lasting:
-    """Standard normal numbers for each camera and person, which take `memory` seconds to change."""
-
-    def __init__(self, random: np.random.Generator, shape: tuple[int, ...], memory: float) -> None:
-        self._random, self._shape, self._memory = random, shape, memory
-        self._latest: dict[tuple[str, int], tuple[float, np.ndarray]] = {}
-
-    def of(self, camera: str, truth: Skeletons) -> np.ndarray:
-        noise = self._random.standard_normal((len(truth), *self._shape))
-        for row, person in enumerate(truth.ids.tolist()):
-            if (camera, person) in self._latest:
-                then, before = self._latest[camera, person]
-                kept = math.exp(-abs(truth.stamp - then) / self._memory)
-                noise[row] = kept * before + math.sqrt(1 - kept**2) * noise[row]
-            self._latest[camera, person] = truth.stamp, noise[row]
-        return noise
+        change, looks = of_pose[luck.LOOK : luck.LOOK + LOOK_SIZE], appearance[row]
+        distance = extras.looks * math.exp(_mean(trend, _LOOKS) + extras.looks_spread * of_pose[luck.CHANGE])
+        distance /= _length(change)
+        for index in range(LOOK_SIZE):
+            usual = traits[person, 3 * JOINT_COUNT + index] * extras.looks_apart / math.sqrt(2 * LOOK_SIZE)
+            looks[index] = usual + distance * change[index]
+        size = max(_length(looks), 1.0)
+        for index in range(LOOK_SIZE):
+            looks[index] /= size
+    return monocular, appearance
 
 
-def _chance(usual: float, trend: np.ndarray) -> np.ndarray:
-    return expit(logit(usual) + trend)
+@helper
+def _happens(normal: float, usual: float, log_odds: float) -> bool:
+    """With the chance `usual`, after `log_odds` have been added to its own."""
+    raised = usual * math.exp(log_odds)
+    return math.erfc(-normal / math.sqrt(2)) / 2 < raised / (raised + 1 - usual)
+
+
+@helper
+def _mean(trend: np.ndarray, effect: int) -> float:
+    total = 0.0
+    for joint in range(JOINT_COUNT):
+        total += trend[joint, effect]
+    return total / JOINT_COUNT
+
+
+@helper
+def _length(values: np.ndarray) -> float:
+    total = 0.0
+    for value in values:
+        total += value**2
+    return math.sqrt(total)

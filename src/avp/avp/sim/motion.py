@@ -1,5 +1,6 @@
 """How the simulated people move: pure functions of time and a seed."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
@@ -10,13 +11,15 @@ from avp.errors import InputError, unknown_name
 from avp.geometry.skeleton import JOINT_COUNT, Skeletons
 from avp.sim.body import Body
 from avp.sim.bvh import read_bvh
-from avp.sim.captured import CapturedMotion
+from avp.sim.captured import CapturedMotion, Clip
+from avp.sim.crowd import Crowd
 from avp.sim.gait import Gait
-from avp.sim.routes import ACT, Stage, homes, plan_routes
+from avp.sim.routes import ACT, TAKEOFF_TIME, Stage, homes, plan_routes
 from avp.sim.script import Script, write_script
 
 MOST_PEOPLE = 10
 _FROZEN_AT = 1.0  # s into the built-in motion: everyone is still at home, and in the middle of a gesture
+_REACH = 0.4  # m by which a captured person's limbs may reach over the stage's edge
 _SAMPLE_RATE = 20  # a second; between samples, a swinging foot is then off by under a centimetre
 
 
@@ -38,11 +41,24 @@ def open_motion(name: str = "builtin", people: int = 2, seed: int = 0) -> Motion
     if name == "builtin":
         return BuiltinMotion(people, seed)
     if name == "still":
-        return StillMotion(BuiltinMotion(people, seed).at(_FROZEN_AT).joints)
+        return frozen(BuiltinMotion(people, seed))
     if not name.lower().endswith((".bvh", ".bvh.gz")):
         raise unknown_name("motion", name, ["still", "builtin", "a .bvh file"])
     joints, fps = read_bvh(Path(name).expanduser())
     return CapturedMotion(joints[:, None], fps)
+
+
+def flight_motion(clips: Mapping[str, Clip], people: int, seconds: float, seed: int) -> Motion:
+    """For a flight of `seconds`: cuts from the clips, looped on the stage. With none, built-in people."""
+    check_cast(people, seed)
+    if not clips:
+        return BuiltinMotion(people, seed)
+    radius = Stage.for_flight(people).radius + _REACH
+    return Crowd(clips, people, seconds + 2 * TAKEOFF_TIME, radius, seed, takeoff=True)
+
+
+def frozen(motion: Motion) -> Motion:
+    return StillMotion(motion.at(_FROZEN_AT).joints)
 
 
 class StillMotion:

@@ -31,7 +31,8 @@ class Pairs:
     seen: np.ndarray  # (R, 17)
     pose: np.ndarray  # (R, 17, 3), as in Viewing
     steepness: np.ndarray  # (R,)
-    axes: np.ndarray  # (R, 3, 2): the image's x and y in the world
+    axes: np.ndarray  # (R, 3, 2): the image's x and y, in level axes that turn with the hips
+    lost: np.ndarray  # (R,): the camera's image before this did not find them
     found: np.ndarray  # (R,)
     swapped: np.ndarray  # (R,); the columns below have it undone
     error: np.ndarray  # (R, 17, 2) m at the joint's distance
@@ -41,17 +42,37 @@ class Pairs:
 
     @classmethod
     def of(cls, scenes: Sequence[Scene]) -> Pairs:
+        return cls.of_views(
+            [
+                [
+                    (view, frame.labels)
+                    for frame in scene.frames()
+                    if frame.labels is not None
+                    for view in frame.views
+                ]
+                for scene in scenes
+            ]
+        )
+
+    @classmethod
+    def of_views(cls, scenes: Sequence[Sequence[tuple[Observation, Skeletons]]]) -> Pairs:
+        """Each scene is its views, in order of time, each with its labels."""
         people: dict[tuple[int, int], int] = {}
-        rows = [
-            {"person": people.setdefault((number, id_), len(people)), **row}
-            for number, scene in enumerate(scenes)
-            for frame in scene.frames()
-            if frame.labels is not None
-            for view in frame.views
-            for id_, row in _rows(
-                view, frame.labels.select(np.isfinite(frame.labels.joints).all(axis=(1, 2)))
-            )
-        ]
+        rows = []
+        for number, views in enumerate(scenes):
+            found_by: dict[str, set[int]] = {}
+            for view, labels in views:
+                shown = dict(_rows(view, labels.select(np.isfinite(labels.joints).all(axis=(1, 2)))))
+                before = found_by.get(view.camera.name, set())
+                rows += [
+                    {
+                        "person": people.setdefault((number, id_), len(people)),
+                        "lost": id_ not in before,
+                        **row,
+                    }
+                    for id_, row in shown.items()
+                ]
+                found_by[view.camera.name] = {id_ for id_, row in shown.items() if row["found"]}
         example = next((row for row in rows if row["found"]), None)
         if example is None:
             raise InputError("The scenes hold no detection of a person with all joints labelled.")
@@ -76,7 +97,9 @@ def _rows(view: Observation, labels: Skeletons) -> Iterator[tuple[int, dict]]:
 
     for person in np.flatnonzero(viewing.seen[:, LIMB_JOINTS].sum(axis=1) >= FEWEST_JOINTS):
         row = {key: getattr(viewing, key)[person] for key in ("conditions", "seen", "pose", "steepness")}
-        row.update(camera=view.camera.name, stamp=view.stamp, axes=view.camera.rotation[:, :2])
+        x, y, _ = labels.joints[person, 11] - labels.joints[person, 12]
+        to_hips = np.array([[y, -x, 0], [x, y, 0], [0, 0, np.hypot(x, y)]]) / max(np.hypot(x, y), 1e-9)
+        row.update(camera=view.camera.name, stamp=view.stamp, axes=to_hips @ view.camera.rotation[:, :2])
         row.update(found=person in own and best[person, own[person]] < _SAME_PERSON, swapped=False)
         if row["found"]:
             detection = own[person]

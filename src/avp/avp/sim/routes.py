@@ -18,10 +18,11 @@ TICK = 0.05  # s between a route's samples
 TOP_SPEED = 1.2  # m/s
 PERSONAL_SPACE = 1.0  # m between two people's routes, so that a gesture hits nobody
 TAKEOFF_CLEARANCE = 2.1  # m; 2 m, and room to sway
+TAKEOFF_TIME = 15.0  # s for which the spot stays clear, so that a drone has time to leave it
 
 _TICKS = round(ACT / TICK) + 1
 _HALF = _TICKS // 2 + 1
-_TAKEOFF_TICKS = round(15.0 / TICK)  # the spot stays clear until a drone has had time to leave it
+_TAKEOFF_TICKS = round(TAKEOFF_TIME / TICK)
 _SPEED_UP = 0.9  # s from standing to walking speed
 _SHORTEST_WALK = 1.2  # m
 _SHORTEST_STOPPED_WALK = 0.5  # m, of one that ends at furniture

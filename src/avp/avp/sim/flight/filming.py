@@ -92,7 +92,8 @@ class Filming:
             if whole is None:
                 return None
             image = whole
-        frame = Frame(camera.name, stamp, image, predicted_keypoints(known, camera, stamp))
+        moving = camera if isinstance(source, Drone) else None
+        frame = Frame(camera.name, stamp, image, predicted_keypoints(known, camera, stamp), moving)
         found = self._estimator.estimate([frame])[0]
         return Shot(Observation(stamp, camera, found), true_camera, people), image
 

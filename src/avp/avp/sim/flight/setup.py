@@ -11,14 +11,20 @@ from avp.geometry.camera import Camera, Intrinsics
 from avp.robots.limits import flight_limits
 from avp.robots.pilot import LONGEST_TICK, TICK
 from avp.sim.aideck import LENS as AIDECK_LENS
-from avp.sim.measured_errors import BLAZEPOSE
-from avp.sim.modelled_detector import KeypointErrors
+from avp.sim.flight.measured_errors import IN_FLIGHT
+from avp.sim.keypoint_errors import KeypointErrors
 from avp.sim.mount import camera_mount
 from avp.sim.room import TAKEOFF_SPOT
 from avp.viewpoint.flight import FlightLimits
 
 _FASTEST_CAMERA = 120.0  # images a second
 _LONGEST_DELAY = 2.0  # s; the poses of older images are forgotten
+_SHORTEST_FLIGHT, _LONGEST_FLIGHT = 2.0, 360.0  # s; a Crazyflie's battery lasts seven minutes
+
+
+def check_seconds(seconds: float) -> None:
+    if not _SHORTEST_FLIGHT <= seconds <= _LONGEST_FLIGHT:
+        raise InputError(f"A flight lasts {_SHORTEST_FLIGHT:g} to {_LONGEST_FLIGHT:g} s, not {seconds:g}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +38,7 @@ class Setup:
     position_noise: float = 0.02  # m along each axis; half of the variance is white, and half drifts
     angle_noise: float = math.radians(1.0)  # rad about each axis, likewise
     fixed: Sequence[Camera] = ()
-    errors: KeypointErrors | None = BLAZEPOSE  # None renders each image, for the real networks
+    errors: KeypointErrors | None = IN_FLIGHT  # None renders each image, for the real networks
     image_noise: float = 2.0  # grey levels, in rendered images
     quick: bool = True  # drones that are where their setpoints say; False simulates their dynamics
     aideck: bool = False  # the drones' images come as an AI-deck's do, at its rate and through its lens
