@@ -1,8 +1,6 @@
 from dataclasses import replace
-from importlib.resources import files
 
 import numpy as np
-import yaml
 from avp_interfaces.msg import SkeletonArray
 from geometry_msgs.msg import PoseStamped
 from hypothesis import given
@@ -17,6 +15,7 @@ from avp.geometry.transforms import look_at
 from avp.recordings.messages import from_point, from_pose
 from avp.ros import convert, markers, qos
 from avp.ros.names import MARKERS, SKELETONS
+from avp.ros.nodes.rviz import layout
 from avp.ros.tf import TransformPublisher
 
 LENS = Intrinsics.from_field_of_view(640, 480, 1.4)
@@ -63,11 +62,11 @@ def test_a_fence_has_twelve_edges():
 
 
 def test_the_node_draws_the_scene_and_forgets_people_who_left(probe, start_node):
-    start_node("markers", cameras=["/drone1/camera"], fence=[-4.0, -4.0, 0.5, 4.0, 4.0, 2.5])
+    boxes = {"fence": [-4.0, -4.0, 0.5, 4.0, 4.0, 2.5], "obstacles": [1.0, 1.0, 0.0, 2.0, 2.0, 1.0] * 2}
+    start_node("markers", cameras=["/drone1/camera", "/left"], robots=["/drone1"], **boxes)
     pose, plan = look_at(np.array([3.0, 0, 2]), np.zeros(3)), look_at(np.array([0.0, 3, 2]), np.zeros(3))
     TransformPublisher(probe.node).send_static("map", "optical", pose)
     plans = probe.node.create_publisher(PoseStamped, "/drone1/planned_view", qos.LATCHED)
-    plans.publish(convert.to_pose_stamped(0, plan))
     infos = probe.node.create_publisher(CameraInfo, "/drone1/camera/camera_info", qos.SENSOR)
     people = probe.node.create_publisher(SkeletonArray, SKELETONS, qos.RESULTS)
     snapshots = probe.collect(MarkerArray, MARKERS)
@@ -76,6 +75,7 @@ def test_the_node_draws_the_scene_and_forgets_people_who_left(probe, start_node)
         return {(marker.ns, marker.id): marker for snapshot in snapshots[-1:] for marker in snapshot.markers}
 
     def drawn_after_showing(count):
+        plans.publish(convert.to_pose_stamped(0, plan))
         infos.publish(convert.to_camera_info(convert.to_header(0, "optical"), LENS))
         people.publish(convert.to_skeleton_array(Skeletons.exact(0, JOINTS[:count])))
         return newest().keys()
@@ -83,13 +83,16 @@ def test_the_node_draws_the_scene_and_forgets_people_who_left(probe, start_node)
     probe.until(lambda: drawn_after_showing(2) >= {("bones", 2), ("planned_views", 0), ("fence", 0)})
     np.testing.assert_allclose(from_pose(newest()["cameras", 0].pose), pose, atol=1e-9)
     np.testing.assert_allclose(from_pose(newest()["planned_views", 0].pose), plan, atol=1e-9)
+    assert ("obstacles", 1) in newest()
     assert newest()["camera_names", 0].text == "drone1"
     probe.until(lambda: drawn_after_showing(1) & {("bones", 1), ("bones", 2)} == {("bones", 1)})
-    probe.until(lambda: ("bones", 1) not in newest())  # the tracker has fallen silent
+    probe.until(lambda: not newest().keys() & {("bones", 1), ("planned_views", 0)})  # both have fallen silent
 
 
 def test_rviz_listens_to_the_markers_in_their_frame():
-    manager = yaml.safe_load((files("avp") / "data/config/avp.rviz").read_text())["Visualization Manager"]
+    manager = layout(["/drone1/camera", "/left"])["Visualization Manager"]
+    images = [each["Topic"]["Value"] for each in manager["Displays"] if each["Class"].endswith("/Image")]
+    assert images == ["/drone1/camera/image_raw", "/left/image_raw"]
     displays = {display["Class"].split("/")[1]: display for display in manager["Displays"]}
     assert manager["Global Options"]["Fixed Frame"] == markers.snapshot([]).markers[0].header.frame_id
     assert displays["MarkerArray"]["Topic"]["Value"] == MARKERS

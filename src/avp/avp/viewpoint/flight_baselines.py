@@ -16,7 +16,7 @@ from avp.viewpoint.rig import MAX_AZIM_ANGLES
 _LEAD = 0.45  # rad around the group; far enough ahead that the robot never slows down for its goal
 _ARRIVED = 0.15  # rad
 _OUT_OF_PLACE = 0.3  # rad from its place in the formation, at which a hovering robot moves again
-_STIFFNESS = 2.0  # rad of lead given up for each that an orbiting robot is ahead of its place
+_STIFFNESS = 2.0  # rad of lead given up for each that a robot is ahead of its place
 _BEYOND = np.arange(0, 1.3, 0.2)  # rad; far enough to pass an obstacle or another robot
 _EITHER_WAY = np.outer(_BEYOND, (1, -1)).ravel()[1:]
 HEIGHTS = (1.0, 1.9)  # m above the feet
@@ -71,14 +71,16 @@ class Stations(FlightPolicy):
 
     def choose(self, people: Skeletons, camera: Camera) -> Viewpoint:
         here, company = azimuth_of(camera, people), self.company
+        places = formation(_team_azimuths(camera, company, people))
         if company.rank and (led_to := company.robots[0].goal):
-            own, leaders = formation(_team_azimuths(camera, company, people))[:2]
-            place = bearing(led_to.position - centre(people)) + own - leaders
+            place = bearing(led_to.position - centre(people)) + places[0] - places[1]
             return self.framing(people, camera, _onward(here, wrap_angle(place - here)))
         if people.stamp > self._deadline or abs(wrap_angle(self._goal - here)) < _ARRIVED:
             self._goal, self._height = self.next_station(people, camera)
             self._deadline = people.stamp + self.patience
-        return self.framing(people, camera, _onward(here, self.turn(here, self._goal)), self._height)
+        step = np.clip(self.turn(here, self._goal), -_LEAD, _LEAD)
+        waiting = _STIFFNESS * wrap_angle(places[0] - here)  # or the others, no faster, would never catch up
+        return self.framing(people, camera, _onward(here, step + waiting), self._height)
 
 
 class _NumberedStations(Stations):
