@@ -20,6 +20,7 @@ _SLACK = 0.2  # m more from obstacles and robots than a goal must keep, so that 
 _BODY_RADIUS = 0.5  # m around the pelvis that should be in the image
 _NEAREST_FRAMING = 2.6  # m; any closer, a level camera loses the feet
 _DISTANCES = np.arange(_NEAREST_FRAMING, 12, 0.2)  # m from the group's middle
+_PITCH_SMOOTHING = 0.15  # the body tilts as it accelerates; the mount's pitch is the mean
 EYE_HEIGHT = 1.3  # m above the feet
 
 
@@ -58,6 +59,7 @@ class FlightPolicy(ABC):
         self.random = np.random.default_rng(seed)
         self.view: Observation | None = None
         self.company = ALONE
+        self.pitch = np.nan  # rad by which the camera's mount looks up
         self._known: dict[int, Skeletons] = {}
         self._search_from: np.ndarray | None = None
         self._camera_height = float(limits.fence.low[2])
@@ -67,6 +69,8 @@ class FlightPolicy(ABC):
     ) -> Viewpoint:
         """Where to go from `camera`, whose latest detections are `view`. Call it about twice a second."""
         self.view, self.company, self._camera_height = view, company, camera.position[2]
+        pitch = pitch_of(camera)
+        self.pitch = pitch if np.isnan(self.pitch) else self.pitch + _PITCH_SMOOTHING * (pitch - self.pitch)
         people = self._with_missed(skeletons)
         if len(people):
             self._search_from = None
@@ -155,6 +159,10 @@ def bearing(offsets: np.ndarray) -> np.ndarray:
 
 def heading(camera: Camera) -> float:
     return float(bearing(camera.rotation[:, 2]))
+
+
+def pitch_of(camera: Camera) -> float:
+    return float(np.arcsin(np.clip(camera.rotation[2, 2], -1, 1)))
 
 
 def field_of_view(camera: Camera) -> float:

@@ -15,6 +15,7 @@ from avp.viewpoint.flight import (
     direction,
     field_of_view,
     floor_under,
+    pitch_of,
 )
 from avp.viewpoint.gain import Candidates, after_views, expected_gains
 
@@ -29,16 +30,12 @@ _MATE_AHEAD = 1.0  # s along its way, at which another robot is taken to film
 _LONGEST_DEVIATION = 0.3  # m; someone lost counts no more than this, or the rest would be lost in turn
 _COMMITMENT = 0.12  # share of the value for keeping on, as turning about costs time
 _CROWDING_COST = 0.3  # m of gain for each metre too near a person, an obstacle or a robot
-_PITCH_SMOOTHING = 0.15  # the body tilts as it accelerates; the mount's pitch is the mean
 
 
 class GreedyFlight(FlightPolicy):
-    _pitch: float | None = None
     _course = np.zeros(3)
 
     def choose(self, people: Skeletons, camera: Camera) -> Viewpoint:
-        pitch = _pitch_of(camera)
-        self._pitch = pitch if self._pitch is None else self._pitch + _PITCH_SMOOTHING * (pitch - self._pitch)
         here, unknown = camera.position, self._left_to_learn(people)
         goals = self._goals(here, people)
         ways = here + np.multiply.outer(_WAYPOINTS, goals - here)
@@ -54,7 +51,7 @@ class GreedyFlight(FlightPolicy):
             subjects += [people.select([row]) for row in range(len(people))]
         targets = np.array([target, *(aim(way, subject)[0] for subject in subjects[1:])])
         positions = np.tile(way, (len(subjects), 1))
-        views = _views(camera, positions, targets.reshape(-1, 3), self._pitch)
+        views = _views(camera, positions, targets.reshape(-1, 3), self.pitch)
         gains = expected_gains(unknown, views).sum(axis=1)
         values = gains.reshape(len(subjects), len(_WAYPOINTS), -1).mean(axis=1)
 
@@ -84,17 +81,13 @@ class GreedyFlight(FlightPolicy):
             return Candidates.of([camera])
         way, reach = goal.position - camera.position, _MATE_AHEAD * self.limits.speed
         position = camera.position + way * reach / max(float(np.linalg.norm(way)), reach)
-        return _views(camera, position[None], goal.look_at[None], _pitch_of(camera))
+        return _views(camera, position[None], goal.look_at[None], pitch_of(camera))
 
     def _goals(self, here: np.ndarray, people: Skeletons) -> np.ndarray:
         steps = np.multiply.outer(_TRAVEL_TIMES, self.limits.speed * direction(_HEADINGS)).reshape(-1, 3)
         goals = np.tile(np.vstack([here, here + steps]), (len(_HEIGHTS), 1, 1))
         goals[..., 2] = floor_under(people) + np.array(_HEIGHTS)[:, None]
         return self.inside(goals.reshape(-1, 3))
-
-
-def _pitch_of(camera: Camera) -> float:
-    return float(np.arcsin(np.clip(camera.rotation[2, 2], -1, 1)))
 
 
 def _views(camera: Camera, positions: np.ndarray, targets: np.ndarray, pitch: float) -> Candidates:
