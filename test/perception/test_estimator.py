@@ -5,16 +5,20 @@ import numpy as np
 import pytest
 
 from avp.errors import InputError
+from avp.fusion.identities import Identities
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import ANKLES, LIMB_JOINTS, MIRROR, SHOULDERS, Skeletons, pelvis
 from avp.geometry.transforms import look_at, rigid
+from avp.inference.session import Session
 from avp.perception.appearance import describe
 from avp.perception.estimator import Frame, PoseEstimator
+from avp.sim import aideck
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
 
 LENS = Intrinsics.from_field_of_view(640, 480, 1.4)
 SEED = 31
+TRACK_FIELDS = ("serial", "stamp", "last_seen", "born")
 
 
 def camera_at(x, y, roll=0.0):
@@ -126,6 +130,52 @@ def test_a_newcomer_in_one_camera_is_soon_found_in_the_others(estimator, render)
 def test_losing_someone_starts_a_search_at_once(estimator, render):
     see(estimator, render(FRONT, FIRST_ALONE))
     assert len(see(estimator, render(FRONT, standing_at((0.0, -1.5))), 0.1)) == 1
+
+
+def test_a_search_that_is_put_off_finds_the_newcomer_for_the_next_frame(estimator, render):
+    def count(people, stamp):
+        found = estimator.estimate([Frame("camera", stamp, render(FRONT, people))], search_later=True)[0]
+        detecting = estimator.seconds["detect"]
+        estimator.search()
+        return len(found), estimator.seconds["detect"] > detecting
+
+    assert count(FIRST_ALONE, 0.0) == (1, False)  # with nobody to report, there is no reason to wait
+    assert [count(PAIR, stamp) for stamp in (0.4, 0.5)] == [(1, True), (2, False)]
+
+
+def test_people_are_followed_through_a_quick_turn_in_an_aidecks_images(estimator, render):
+    for stamp, aside in ((0.0, 0.5), (0.2, -0.5)):
+        camera = Camera("camera", aideck.LENS, look_at(FRONT.position, np.array([0, aside, 1.0])))
+        image = aideck.received(cv2.cvtColor(render(camera, PAIR), cv2.COLOR_RGB2GRAY))
+        detecting = estimator.seconds["detect"]
+        found = see(estimator, image, stamp, moving=camera)
+    truth = camera.project(PAIR.joints)
+    assert len(found) == 2 and estimator.seconds["detect"] == detecting
+    assert np.linalg.norm(found.keypoints[order(found, truth)] - truth, axis=-1).mean() < 3
+
+
+def test_warming_up_runs_both_networks_and_changes_no_result(estimator, render, monkeypatch):
+    sides, run = set(), Session.run
+    monkeypatch.setattr(Session, "run", lambda self, images: sides.add(images.shape[1]) or run(self, images))
+    estimator.warm_up()
+    assert sides == {256, 300}
+    image = render(FRONT, PAIR)
+    np.testing.assert_equal(vars(see(estimator, image)), vars(see(PoseEstimator(device="cpu"), image)))
+
+
+def test_grey_looks_tell_people_apart_and_are_not_held_against_colour(render):
+    def looks(camera, grey):
+        image = render(camera, PAIR)
+        image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB) if grey else image
+        return np.array([describe(image, joints, np.ones(17)) for joints in camera.project(PAIR.joints)])
+
+    identities, tracks = Identities(), np.zeros(2, [(name, int) for name in TRACK_FIELDS])
+    tracks["serial"] = 0, 1
+    identities.learn(tracks["serial"], looks(FRONT, grey=True))
+    identities.learn(tracks["serial"], looks(FRONT, grey=False))
+    odds = identities.appearance_odds(looks(camera_at(-3.0, 1.0), grey=True), tracks)
+    assert np.array_equal(odds > 0, np.eye(2))
+    assert not identities.appearance_odds(looks(FRONT, grey=False), tracks).any()
 
 
 def test_results_do_not_depend_on_threads(render):

@@ -51,7 +51,8 @@ class Identities:
         for column, serial in enumerate(tracks["serial"].tolist()):
             if serial in self._looks:
                 distance = np.linalg.norm(appearance - self._looks[serial][0], axis=1)
-                odds[:, column] = _ODDS_PER_DISTANCE * (_UNDECIDED_DISTANCE - distance)
+                comparable = appearance @ self._looks[serial][0] >= 0  # grey and colour are not
+                odds[:, column] = comparable * _ODDS_PER_DISTANCE * (_UNDECIDED_DISTANCE - distance)
         # The longer someone has been away, the less geometry knows, and the more a difference counts.
         away = np.minimum(tracks["stamp"] - np.maximum(tracks["last_seen"], tracks["born"]), 1.0)
         # Many people dress alike, so a likeness says less than a difference.
@@ -60,6 +61,8 @@ class Identities:
     def learn(self, serials: np.ndarray, appearances: np.ndarray) -> None:
         for serial, appearance in zip(serials.tolist(), appearances, strict=True):
             mean, seen = self._looks.get(serial, (appearance, 0))
+            if appearance @ mean < 0:  # one is grey and one in colour; the first kind is kept
+                continue
             seen = min(seen + 1, _LOOKS_REMEMBERED)
             self._looks[serial] = mean + (appearance - mean) / seen, seen
 
@@ -122,7 +125,7 @@ def _misfit(absent: _LastKnown, newcomer: _LastKnown) -> float:
         _FOUND_WITHIN + _WALKING_SPEED * gone
     )
     nearby = gone < _PLACE_REMEMBERED and walked <= 1
-    if absent.looks is None or newcomer.looks is None:
+    if absent.looks is None or newcomer.looks is None or absent.looks @ newcomer.looks < 0:
         return walked / 2 if nearby else np.inf
     unlike = float(np.linalg.norm(absent.looks - newcomer.looks))
     # Whoever was lost just there comes before a likeness from elsewhere.

@@ -2,12 +2,14 @@
 
 The bins are broad and soft, and hue is kept apart from brightness, so that another camera's exposure and
 white balance move a feature little. Features are square roots, which makes their distance Hellinger's.
+A grey image has no hue, so it gets finer bins of brightness, and negative features to tell them apart.
 """
 
 import cv2
 import numpy as np
 
 from avp.geometry.skeleton import LIMBS
+from avp.perception.coarse import is_grey
 from avp.perception.crops import Box
 
 #: (part, side, end): the trunk's two diagonals, upper arms, forearms, thighs and shins.
@@ -20,6 +22,8 @@ DARK_NOISE = 20.0  # grey levels added before the logarithm, so that black has n
 BRIGHTNESS_BINS = np.linspace(np.log(DARK_NOISE + 10), np.log(DARK_NOISE + 230), 5)
 HUE_BINS = np.linspace(-0.6, 0.6, 5)  # log ratios: red to green, and blue to both
 BIN_SOFTNESS = 0.5  # a bin's standard deviation, against the bins' spacing
+GREY_BINS = np.linspace(BRIGHTNESS_BINS[0], BRIGHTNESS_BINS[-1], len(BRIGHTNESS_BINS) + len(HUE_BINS) ** 2)
+GREY_SOFTNESS = 2.0  # 15% of brightness, which bears auto-exposure and gives distances like those in colour
 
 
 def describe(image: np.ndarray, keypoints: np.ndarray, evidence: np.ndarray) -> np.ndarray:
@@ -35,14 +39,17 @@ def describe(image: np.ndarray, keypoints: np.ndarray, evidence: np.ndarray) -> 
     x, y = points.reshape(len(PART_JOINTS), -1, 2).astype(np.float32).transpose(2, 0, 1)
     colours = cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     red, green, blue = np.log(colours + DARK_NOISE).transpose(2, 0, 1)
+    if is_grey(image):
+        shares = (weights * _soft_bins(green, GREY_BINS, GREY_SOFTNESS)).sum(axis=1)
+        return -np.sqrt(shares * PART_WEIGHTS[:, None]).ravel()
     brightness = (weights * _soft_bins((red + green + blue) / 3, BRIGHTNESS_BINS)).sum(axis=1)
     redness, blueness = _soft_bins(red - green, HUE_BINS), _soft_bins(blue - (red + green) / 2, HUE_BINS)
     hue = np.einsum("psr,psb->prb", weights * redness, blueness).reshape(len(PART_JOINTS), -1)
     return np.sqrt(np.hstack([brightness, hue]) / 2 * PART_WEIGHTS[:, None]).ravel()
 
 
-def _soft_bins(values: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def _soft_bins(values: np.ndarray, centres: np.ndarray, softness: float = BIN_SOFTNESS) -> np.ndarray:
     """Each value's shares of the bins, along a new last axis."""
     steps = (np.clip(values, centres[0], centres[-1])[..., None] - centres) / (centres[1] - centres[0])
-    shares = np.exp(-0.5 * (steps / BIN_SOFTNESS) ** 2)
+    shares = np.exp(-0.5 * (steps / softness) ** 2)
     return shares / shares.sum(axis=-1, keepdims=True)

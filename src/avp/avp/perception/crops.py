@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from avp.perception.coarse import is_coarse
+
 PAINT = (110, 110, 110)  # a grey that stands out from neither clothes nor walls
 
 
@@ -94,4 +96,5 @@ class Crop:
             cv2.line(source, start, end, PAINT, int(np.ceil(width)))
         first_pixel = self.to_image(np.full(2, 0.5 / size)) - corner
         to_source = np.column_stack([self.rotation * self.side / size, first_pixel])
-        return cv2.warpAffine(source, to_source, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        kernel = cv2.INTER_CUBIC if is_coarse(image) else cv2.INTER_LINEAR  # it keeps thin limbs' edges
+        return cv2.warpAffine(source, to_source, (size, size), flags=kernel | cv2.WARP_INVERSE_MAP)

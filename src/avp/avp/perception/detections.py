@@ -19,6 +19,7 @@ class Detections:
     #: (N, 17, 3) m about the pelvis: x right, y down, z along the line of sight to the person.
     monocular: np.ndarray | None = None
     #: (N, D) features, at most 1 long, whose Euclidean distance is small for the same person.
+    #: A grey image's are negative: two whose dot product is below zero cannot be compared.
     appearance: np.ndarray | None = None
     #: (N, F) of the keypoint network's last feature map. They mean something else for each network.
     features: np.ndarray | None = None

@@ -3,16 +3,17 @@
 Known people cost one pass of the keypoint network each. The detector runs only to find newcomers.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from avp.errors import InputError
+from avp.geometry.camera import Camera
 from avp.geometry.skeleton import JOINT_COUNT
+from avp.perception.coarse import prepared
 from avp.perception.crops import Box, Crop
 from avp.perception.detections import Detections
 from avp.perception.keypoints import Pose
@@ -32,6 +33,7 @@ from avp.stopwatch import Stopwatch
 PROMISING_SCORE = 0.03  # of a pose from an ill-fitting crop that is worth a second pass
 GOOD_FIT = 0.1  # the misfit up to which a second pass gains little
 FEWEST_JOINTS = 4  # of a predicted person inside the image, to be worth a crop
+WARM_UP_SIZE, WARM_UP_CROPS = (240, 320), 4  # px; and enough at once to start the threads
 LONGEST_SIDE = 32_766  # px; OpenCV's warps index with 16 bits
 
 
@@ -44,6 +46,8 @@ class Frame:
     image: np.ndarray  # (H, W, 3) uint8 RGB
     #: (M, 17, 2) px, nearest person first; NaN allowed. They may be hidden, wrong or gone.
     predicted: np.ndarray = field(default_factory=lambda: np.zeros((0, JOINT_COUNT, 2)))
+    #: A robot's camera, where it stood. People are then followed through its turns, and it searches often.
+    moving: Camera | None = None
 
     def __post_init__(self) -> None:
         shape, dtype = self.image.shape, self.image.dtype
@@ -69,57 +73,87 @@ class PoseEstimator:
         detector: str | Path | None = None,
     ) -> None:
         networks = open_networks(model, detector, device, threads)
-        self._find_poses: Callable[[list[View], Sequence[Frame]], None]
+        self._one_stage: OneStage | None = None
         if isinstance(networks, TwoStages):
             self._network, self._detector = networks.keypoints, networks.detector
-            self._find_poses = self._follow_and_search
         else:
-            self._find_poses = partial(self._find_at_once, networks)
+            self._one_stage = networks
         self.device = networks.device
         self._timed = Stopwatch("detect", "keypoints")
         self.seconds = self._timed.seconds
         self._pace = SearchPace()
         self._last_views: dict[str, View] = {}
+        self._put_off: list[View] = []
 
-    def estimate(self, frames: Sequence[Frame]) -> list[Detections]:
-        """The people in each frame. Give all of an instant's frames at once, so that they share batches."""
+    def warm_up(self) -> None:
+        """Run every network, on every thread, so that the first person in view meets no first run.
+
+        A GPU's engines, one for each batch size, were built and run as the networks were opened.
+        """
+        blank = np.zeros((*WARM_UP_SIZE, 3), np.uint8)
+        if self._one_stage:
+            self._one_stage.find_poses([blank] * WARM_UP_CROPS)
+            return
+        crop = self._network.crops_for_box(Box.of_image(blank))[0]
+        self._detector.detect([(blank, Crop(crop.centre, crop.side))] * WARM_UP_CROPS)
+        self._network.estimate([(blank, crop)] * WARM_UP_CROPS)
+
+    def estimate(self, frames: Sequence[Frame], search_later: bool = False) -> list[Detections]:
+        """The people in each frame. Give all of an instant's frames at once, so that they share batches.
+
+        With `search_later`, a frame that shows known people does not wait for a search: call `search` next.
+        """
         views = [self._open_view(frame) for frame in frames]
-        self._find_poses(views, frames)
+        self._find_poses(views, frames, search_later)
         with self._timed("keypoints"):
             return [view.detections() for view in views]
+
+    def search(self) -> None:
+        """Make the searches that `estimate` put off. Whoever they find is in their camera's next result."""
+        views, self._put_off = self._put_off, []
+        self._look_for_newcomers(views)
 
     def estimate_apart(self, images: Sequence[np.ndarray]) -> list[Detections]:
         """The people in each image, found with no help from other images, earlier calls or a tracker."""
         frames = [Frame(f"number {index}", 0.0, image) for index, image in enumerate(images, 1)]
-        views = [View(np.ascontiguousarray(image), 0.0, SearchPlan(SearchPace())) for image in images]
+        views = [View(prepared(image), 0.0, SearchPlan(SearchPace())) for image in images]
         self._find_poses(views, frames)
         return [view.detections() for view in views]
 
-    def _find_at_once(self, network: OneStage, views: list[View], _: Sequence[Frame]) -> None:
+    def _find_poses(self, views: list[View], frames: Sequence[Frame], search_later: bool = False) -> None:
+        if self._one_stage:
+            self._find_at_once(self._one_stage, views)
+            return
+        with self._timed("keypoints"):
+            for view, frame in zip(views, frames, strict=True):
+                view.expected = self._expected_crops(view, frame)
+            self._add_poses(views, [view.expected for view in views], LOWEST_SCORE)
+            self._recover_missing(views)
+        self._put_off = [view for view in views if search_later and view.poses]
+        self._look_for_newcomers([view for view in views if view not in self._put_off])
+
+    def _find_at_once(self, network: OneStage, views: list[View]) -> None:
         with self._timed("keypoints"):
             for view, poses in zip(views, network.find_poses([view.image for view in views]), strict=True):
                 view.add(poses, LOWEST_SCORE)
 
-    def _follow_and_search(self, views: list[View], frames: Sequence[Frame]) -> None:
-        with self._timed("keypoints"):
-            expected = [self._expected_crops(*pair) for pair in zip(views, frames, strict=True)]
-            self._add_poses(views, expected, LOWEST_SCORE)
-            self._recover_missing(views)
-        watching = [view.plan.has_searched for view in views]  # at the start, every camera searches anyway
-        with self._timed("detect"):
-            newcomers = self._search([view for view in views if view.needs_search()])
-        with self._timed("keypoints"):
-            self._meet(newcomers)
-        for view, crops in compress(zip(views, expected, strict=True), watching):
-            if view.shows_a_newcomer(crops):
+    def _look_for_newcomers(self, views: list[View]) -> None:
+        watching = [view for view in views if view.plan.has_searched]  # at the start, all search anyway
+        if searching := [view for view in views if view.needs_search()]:
+            with self._timed("detect"):
+                newcomers = self._detect(searching)
+            with self._timed("keypoints"):
+                self._meet(newcomers)
+        for view in watching:
+            if view.shows_a_newcomer():
                 self._pace.hurry(view.stamp)
 
     def _open_view(self, frame: Frame) -> View:
-        image = np.ascontiguousarray(frame.image)  # or OpenCV would copy it for each crop
+        image = prepared(frame.image)
         if last := self._last_views.get(frame.camera):
-            view = last.followed_by(image, frame.stamp)
+            view = last.followed_by(image, frame.stamp, frame.moving)
         else:
-            view = View(image, frame.stamp, SearchPlan(self._pace))
+            view = View(image, frame.stamp, SearchPlan(self._pace), moving=frame.moving)
         self._last_views[frame.camera] = view
         return view
 
@@ -138,7 +172,7 @@ class PoseEstimator:
             crops.append([isolate(pose.crop, outline(pose), view.convincing) for pose in missing])
         self._add_poses(views, crops, LOWEST_MASKED_SCORE)
 
-    def _search(self, views: list[View]) -> list[tuple[View, Box]]:
+    def _detect(self, views: list[View]) -> list[tuple[View, Box]]:
         tiles = [view.plan.next_tiles(view.stamp, view.image) for view in views]
         boxes = iter(self._detector.detect(_with_images(views, tiles)))
         return [

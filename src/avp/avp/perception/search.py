@@ -60,10 +60,12 @@ class SearchPlan:
     def has_searched(self) -> bool:
         return self._last_search is not None
 
-    def is_due(self, stamp: float) -> bool:
+    def is_due(self, stamp: float, alone: bool = False) -> bool:
+        """A camera that is `alone`, as a robot's is, cannot count on others to see what it does."""
         if self._last_search is None:
             return True
-        last, now = np.floor(np.array([self._last_search, stamp]) / self._pace.period(stamp) + self._phase)
+        period = SEARCH_PERIOD if alone else self._pace.period(stamp)
+        last, now = np.floor(np.array([self._last_search, stamp]) / period + self._phase)
         return bool(last != now)
 
     def next_tiles(self, stamp: float, image: np.ndarray) -> list[Crop]:

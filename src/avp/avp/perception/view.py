@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from avp.geometry.camera import Camera
 from avp.perception.appearance import describe
 from avp.perception.crops import Crop
 from avp.perception.detections import Detections
@@ -28,11 +29,16 @@ class View:
     plan: SearchPlan  # shared by all of the camera's views
     previous: list[Pose] | None = None  # in the camera's last image; None if that is no guide
     poses: list[Pose] = field(default_factory=list)
+    expected: list[Crop] = field(default_factory=list)  # where people were looked for before any search
+    moving: Camera | None = None  # where the camera stood, unless it is fixed
 
-    def followed_by(self, image: np.ndarray, stamp: float) -> View:
+    def followed_by(self, image: np.ndarray, stamp: float, moving: Camera | None) -> View:
         """The same camera's next view."""
         continues = image.shape == self.image.shape and abs(stamp - self.stamp) <= LONGEST_GAP
-        return View(image, stamp, self.plan, self.poses if continues else None)
+        previous = self.poses if continues else None
+        if previous and self.moving and moving:
+            previous = [turned for pose in previous if (turned := _turned(pose, self.moving, moving))]
+        return View(image, stamp, self.plan, previous, moving=moving)
 
     @property
     def convincing(self) -> list[Pose]:
@@ -53,11 +59,11 @@ class View:
 
     def needs_search(self) -> bool:
         at_a_loss = not self.poses if self.previous is None else len(self.poses) < len(self.previous)
-        return at_a_loss or self.plan.is_due(self.stamp)
+        return at_a_loss or self.plan.is_due(self.stamp, alone=self.moving is not None)
 
-    def shows_a_newcomer(self, expected: list[Crop]) -> bool:
+    def shows_a_newcomer(self) -> bool:
         """Whether someone is in none of the `expected` crops."""
-        return any(all(pose.crop.misfit(crop) > SAME_PLACE for crop in expected) for pose in self.poses)
+        return any(all(pose.crop.misfit(crop) > SAME_PLACE for crop in self.expected) for pose in self.poses)
 
     def detections(self) -> Detections:
         if not self.poses:
@@ -72,3 +78,12 @@ class View:
             appearance=np.array([describe(self.image, pose.keypoints, pose.evidence) for pose in self.poses]),
             features=np.array(features) if features else None,
         )
+
+
+def _turned(pose: Pose, before: Camera, after: Camera) -> Pose | None:
+    """Where the camera's turn puts a pose; None if out of the image. At 5 Hz that may be a body's length."""
+    centre = after.project(after.position + before.rays(pose.crop.centre))
+    keypoints = pose.keypoints + centre - pose.crop.centre
+    if not after.intrinsics.contains(keypoints).any():
+        return None
+    return replace(pose, keypoints=keypoints, crop=replace(pose.crop, centre=centre))

@@ -1,7 +1,8 @@
 """Finds the people in each camera's newest image.
 
 The networks run on a thread of their own. Meanwhile the executor keeps taking messages, so a newer image
-replaces the one that waits, and tf and the skeletons are fresh when the next round starts.
+replaces the one that waits, and tf and the skeletons are fresh when the next round starts. With live cameras, a
+round publishes the people whom it follows before it searches for newcomers.
 """
 
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -64,6 +65,7 @@ class _View:
     image: Image | CompressedImage
     info: CameraInfo
     T_world_camera: np.ndarray | None
+    moves: bool
 
 
 class PoseEstimatorNode(AvpNode):
@@ -74,6 +76,7 @@ class PoseEstimatorNode(AvpNode):
             self._estimator = PoseEstimator(
                 settings.model, settings.device, settings.threads or None, detector=settings.detector or None
             )
+            self._estimator.warm_up()  # robots take the first results to mean that nothing is left to build
         self.get_logger().info(f"The {settings.model} model runs on {self._estimator.device}.")
 
         self._images: dict[str, Image | CompressedImage] = {}
@@ -81,7 +84,7 @@ class PoseEstimatorNode(AvpNode):
         self._skeletons: SkeletonArray | None = None
         self._choice: Choice | None = None  # until its image is taken
         self._last_round: list[_View] = []
-        self._round: Future[list[tuple[str, DetectionArray]]] | None = None
+        self._round: Future[list[tuple[str, float, float]]] | None = None
         self._worker = ThreadPoolExecutor(1)
         self._round_ended = self.create_guard_condition(self._end_round)
         self._transforms = TransformListener(self, on_change=self._start_round)
@@ -156,16 +159,20 @@ class PoseEstimatorNode(AvpNode):
         pose = self._transforms.lookup(image.header.frame_id, from_stamp(image.header.stamp))
         if pose is None:  # it is still on its way; the newest one is good enough to place a crop
             pose = self._transforms.lookup(image.header.frame_id)
-        return _View(camera, image, self._infos[camera], pose)
+        return _View(camera, image, self._infos[camera], pose, self._transforms.moves(image.header.frame_id))
 
-    def _estimate(self, views: list[_View], known: SkeletonArray | None) -> list[tuple[str, DetectionArray]]:
+    def _estimate(self, views: list[_View], known: SkeletonArray | None) -> list[tuple[str, float, float]]:
+        """Publish the views' people. Returns each camera, its image's stamp, and when its result went out."""
         skeletons = None if known is None else from_skeleton_array(known)
         inputs = [prepared for view in views if (prepared := self._prepare(view, skeletons))]
-        found = self._estimator.estimate([frame for frame, _ in inputs])
-        return [
-            (frame.camera, convert.to_detection_array(info.header, info, detections))
-            for (frame, info), detections in zip(inputs, found, strict=True)
-        ]
+        live = not (self._settings.lockstep or self._settings.switched)
+        found = self._estimator.estimate([frame for frame, _ in inputs], search_later=live)
+        published = []
+        for (frame, info), detections in zip(inputs, found, strict=True):
+            self._poses[frame.camera].publish(convert.to_detection_array(info.header, info, detections))
+            published.append((frame.camera, frame.stamp, self.now()))
+        self._estimator.search()
+        return published
 
     def _prepare(self, view: _View, skeletons: Skeletons | None) -> tuple[Frame, CameraInfo] | None:
         """The estimator's input, and the calibration at the image's size. None for a corrupt image."""
@@ -181,20 +188,18 @@ class PoseEstimatorNode(AvpNode):
         intrinsics = _fit_once(intrinsics, image.shape[1], image.shape[0], view.camera)
         info = convert.to_camera_info(view.image.header, intrinsics)
         stamp = from_stamp(view.image.header.stamp)
-        if skeletons is None or view.T_world_camera is None:
+        if view.T_world_camera is None:
             return Frame(view.camera, stamp, image), info
-        predicted = predicted_keypoints(
-            skeletons, Camera(view.camera, intrinsics, view.T_world_camera), stamp
-        )
-        return Frame(view.camera, stamp, image, predicted), info
+        camera = Camera(view.camera, intrinsics, view.T_world_camera)
+        predicted = predicted_keypoints(skeletons or Skeletons.nobody(stamp), camera, stamp)
+        return Frame(view.camera, stamp, image, predicted, camera if view.moves else None), info
 
     def _end_round(self) -> None:
         assert self._round is not None
         results, self._round = self._round.result(), None
-        for camera, message in results:
-            self._poses[camera].publish(message)
-            self._last_seen[camera] = now = self.now()
-            self._meter.count(None if self._lockstep else now - from_stamp(message.header.stamp))
+        for camera, stamp, published in results:
+            self._last_seen[camera] = published
+            self._meter.count(None if self._lockstep else published - stamp)
         self._start_round()
 
     def _status(self) -> Status:
