@@ -1,62 +1,186 @@
-"""The velocity nearest to the wanted one that keeps clear of people over the next seconds."""
+"""The velocity nearest to the wanted one that keeps clear of people and robots over the next seconds."""
 
-from copy import copy
+import math
 
 import numpy as np
 
-from avp.geometry.fence import Fence
-from avp.robots.people import Crowd
-from avp.robots.smoothing import Follower
+from avp.compiled import helper, kernel
+from avp.robots.hazards import BERTH, DANGER, MARGIN, STAMP, VX, VY, WEIGHT, gap, norm, place, slide, wrapped
+from avp.robots.smoothing import TIME_CONSTANT
 
-STEP = 0.3  # s
-AHEAD = STEP * np.arange(1, 9)  # s; a walker covers 3 m in the last of them, time enough to step aside
-PEOPLE_LEAD = 0.5  # s by which people may be ahead of their prediction
-#: Cost for each metre inside someone's circle, against 1 for each (m/s)^2 off the wanted velocity. It fades
-#: with time, as predictions do.
-INTRUSION_COST = 40.0 * np.exp(-AHEAD / 1.0)
+STEP = 0.25  # s
+STEPS = 10  # a walker covers 3 m in all of them, time enough to step aside
+APPROACH_TIME = 0.6  # s; slowing down over this merges the policy's frequent goals into one motion
+#: Cost each second for each metre inside a berth, against 1 for each (m/s)^2 off the wanted velocity...
+INTRUSION_COST = 40.0
+DANGER_COST = 600.0  # ...and for each square metre by which it comes within
+NEAR_DANGER = 0.4  # m of a mover's danger radius
+FADING = 1.5  # s over which these fall to a third, as predictions lose their worth
 STEADINESS = 0.3  # cost for each (m/s)^2 off the last choice, so that it keeps to the side it took
+NEGLIGIBLE = 0.05  # cost below which nothing else is tried
+TOO_SOON = 0.4  # s; what happens before then is past changing, and no reason to land
+SPREAD = 0.15  # m by which a person may stray from their prediction, for each metre that they walk
+FORWARD_ARC = math.radians(100)  # from the way it would rather face, beyond which a robot on wheels reverses
 
-_ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_CHOICES = np.vstack([share * _DIRECTIONS for share in (0.15, 0.4, 0.7, 1.0)])
+_CHOICES = np.vstack([np.zeros(2), *(share * _DIRECTIONS for share in (0.2, 0.55, 1.0))])
+
+#: A robot's x, y, vx, vy and yaw.
+Motion = tuple[float, float, float, float, float]
+#: Its top speed; its turn rate, 0 if it moves sideways; and `steer`'s `facing` on its route, and off it.
+Agility = tuple[float, float, float, float]
 
 
-def safe_velocity(
-    motion: Follower,
-    route: np.ndarray,
-    wanted: np.ndarray,
-    previous: np.ndarray,
-    crowd: Crowd,
-    radii: np.ndarray,
-    fence: Fence,
-    speed: float,
-) -> np.ndarray:
-    """A (2,) velocity for the leader of `motion`, which keeps each person's own of (N,) `radii` from them.
+@kernel
+def steer(vx: float, vy: float, yaw: float, facing: float) -> tuple[float, float]:
+    """The forward speed, and the turn left to make, that bring a robot on wheels to a velocity.
 
-    `wanted` stands for following `route`, the (len(AHEAD), 2) places that the leader would then pass. If that
-    is not clear, it competes with straight lines. Where nothing is clear, the least intrusion wins.
+    It reverses if that has it face more nearly the heading `facing`, and never if that is NaN.
     """
-
-    def intrusion(leaders: np.ndarray) -> np.ndarray:
-        paths = _paths(motion, np.clip(leaders, fence.low[:2], fence.high[:2]))
-        depth = np.maximum(radii - crowd.distances(paths, AHEAD + PEOPLE_LEAD), 0.0)
-        return (depth + depth**2).max(axis=-1, initial=0.0) @ INTRUSION_COST  # the nearer, the much worse
-
-    on_route = intrusion(route[None])
-    if on_route[0] == 0:
-        return wanted
-    lines = np.vstack([np.zeros(2), speed * _CHOICES])
-    velocities = np.vstack([wanted, lines])
-    cost = np.concatenate([on_route, intrusion(motion.leader[:2] + AHEAD[:, None] * lines[:, None])])
-    cost += ((velocities - wanted) ** 2 + STEADINESS * (velocities - previous) ** 2).sum(axis=1)
-    return velocities[np.argmin(cost)]
+    speed = norm(vx, vy)
+    if speed < 1e-3:
+        return 0.0, 0.0
+    course = math.atan2(vy, vx)
+    if abs(wrapped(course - facing)) > FORWARD_ARC:
+        speed, course = -speed, course + math.pi
+    turn = wrapped(course - yaw)
+    return speed * max(math.cos(turn), 0.0) ** 2, turn
 
 
-def _paths(motion: Follower, leaders: np.ndarray) -> np.ndarray:
-    """Where the robot would be at `AHEAD`, behind each of (K, len(AHEAD), 2) leaders."""
-    trial = copy(motion)
-    places = []
-    for leader in leaders.swapaxes(0, 1):
-        trial.step(STEP, leader)
-        places.append(trial.value)
-    return np.stack(places, axis=1)
+@kernel
+def safe_velocity(
+    motion: Motion,
+    agility: Agility,
+    route: np.ndarray,
+    pace: float,
+    wanted: tuple[float, float],
+    previous: tuple[float, float],
+    movers: np.ndarray,
+    now: float,
+    walls: np.ndarray,
+    fence: np.ndarray,
+    exposed_for: float,
+) -> tuple[float, float, float, float]:
+    """A velocity; the cost of keeping to the route instead, if it does not; and the risk that remains.
+
+    `wanted` stands for following the (N, 2) `route` at `pace`. If that is not clear, it competes with
+    straight lines. Where nothing is clear, the least intrusion wins. The risk is the weight of the movers
+    that then come within their danger radius in the next `exposed_for` seconds.
+    """
+    x, y, speed = motion[0], motion[1], agility[0]
+    ahead, near, path = (
+        _predict(movers, now, x, y, speed),
+        _walls_near(walls, x, y, speed),
+        np.empty((STEPS, 2)),
+    )
+    _roll_out(motion, agility, route, pace, 0.0, 0.0, near, fence, path)
+    on_route, risk = _judge(path, ahead, exposed_for, np.inf)
+    if on_route < NEGLIGIBLE:
+        return wanted[0], wanted[1], 0.0, risk
+    best_x, best_y, urgency = wanted[0], wanted[1], 0.0
+    least = on_route + STEADINESS * norm(best_x - previous[0], best_y - previous[1]) ** 2
+    for choice in range(len(_CHOICES)):
+        vx, vy = speed * _CHOICES[choice, 0], speed * _CHOICES[choice, 1]
+        cost = norm(vx - wanted[0], vy - wanted[1]) ** 2
+        cost += STEADINESS * norm(vx - previous[0], vy - previous[1]) ** 2
+        if cost < least:
+            _roll_out(motion, agility, route, 0.0, vx, vy, near, fence, path)
+            intrusion, its_risk = _judge(path, ahead, exposed_for, least - cost)
+            if cost + intrusion < least:
+                least, best_x, best_y, urgency, risk = cost + intrusion, vx, vy, on_route, its_risk
+    return best_x, best_y, urgency, risk
+
+
+@helper
+def _predict(movers: np.ndarray, now: float, x: float, y: float, speed: float) -> np.ndarray:
+    """For each mover that the robot could meet, and each step: x, y, berth, danger radius and weight."""
+    ahead, count = np.empty((len(movers), STEPS, 5)), 0
+    for row in range(len(movers)):
+        matters, pace = False, norm(movers[row, VX], movers[row, VY])
+        for step in range(STEPS):
+            later, then = (step + 1) * STEP, ahead[count, step]
+            then[0], then[1] = place(movers, row, now + later)
+            spread = SPREAD * pace * min(now + later - movers[row, STAMP], STEPS * STEP)
+            then[2], then[4] = movers[row, BERTH], movers[row, WEIGHT]
+            then[3] = movers[row, DANGER] + spread if movers[row, DANGER] > 0 else -np.inf
+            matters |= norm(then[0] - x, then[1] - y) < then[2] + speed * later
+        count += matters
+    return ahead[:count]
+
+
+@helper
+def _walls_near(walls: np.ndarray, x: float, y: float, speed: float) -> np.ndarray:
+    near, count = np.empty((len(walls), 5)), 0
+    for row in range(len(walls)):
+        for column in range(5):
+            near[count, column] = walls[row, column]
+        count += gap(walls, row, x, y) < walls[row, MARGIN] + speed * STEPS * STEP
+    return near[:count]
+
+
+@kernel
+def _roll_out(
+    motion: Motion,
+    agility: Agility,
+    route: np.ndarray,
+    pace: float,
+    aim_x: float,
+    aim_y: float,
+    walls: np.ndarray,
+    fence: np.ndarray,
+    path: np.ndarray,
+) -> None:
+    """Fill `path` with where the robot would be: along the route if it has a `pace`, else at a velocity."""
+    x, y, vx, vy, yaw = motion
+    turn_rate, waypoint, last = agility[1], 0, len(route) - 1
+    response = 1 - math.exp(-STEP / (2 * TIME_CONSTANT))
+    for step in range(STEPS):
+        if pace > 0:
+            while waypoint < last and norm(route[waypoint, 0] - x, route[waypoint, 1] - y) < 2 * pace * STEP:
+                waypoint += 1
+            to_x, to_y = route[waypoint, 0] - x, route[waypoint, 1] - y
+            time = max(
+                norm(to_x, to_y) / pace, APPROACH_TIME + 2 * TIME_CONSTANT if waypoint == last else STEP
+            )
+            aim_x, aim_y = to_x / time, to_y / time
+        want_x, want_y = aim_x, aim_y
+        if turn_rate > 0:
+            forward, turn = steer(aim_x, aim_y, yaw, agility[2] if pace > 0 else agility[3])
+            want_x, want_y = forward * math.cos(yaw), forward * math.sin(yaw)
+            yaw += min(max(turn, -turn_rate * STEP), turn_rate * STEP)
+        gain_x, gain_y = response * (want_x - vx), response * (want_y - vy)
+        whole_x, whole_y = STEP * (vx + gain_x / 2), STEP * (vy + gain_y / 2)
+        dx, dy = slide(x, y, whole_x, whole_y, walls, fence)
+        x, y, vx, vy = x + dx, y + dy, vx + gain_x, vy + gain_y
+        if dx != whole_x or dy != whole_y:
+            vx, vy = dx / STEP, dy / STEP
+            # Next time it would choose to run along what stopped it, at its whole speed.
+            along = norm(dx, dy)
+            if pace == 0 and along > 0.2 * norm(whole_x, whole_y):
+                scale = norm(aim_x, aim_y) / along
+                aim_x, aim_y = scale * dx, scale * dy
+        path[step, 0], path[step, 1] = x, y
+
+
+_FADE = STEP * np.exp(-STEP * np.arange(1, STEPS + 1) / FADING)
+
+
+@helper
+def _judge(path: np.ndarray, ahead: np.ndarray, exposed_for: float, enough: float) -> tuple[float, float]:
+    """A path's cost, counted no further than `enough`, and its risk."""
+    cost = risk = 0.0
+    for row in range(len(ahead)):
+        own, at_risk = 0.0, False
+        for step in range(STEPS):
+            squared = (path[step, 0] - ahead[row, step, 0]) ** 2 + (path[step, 1] - ahead[row, step, 1]) ** 2
+            if squared < ahead[row, step, 2] ** 2:
+                distance, danger = math.sqrt(squared), ahead[row, step, 3]
+                depth = ahead[row, step, 2] - distance
+                own += _FADE[step] * INTRUSION_COST * (depth + depth**2)
+                own += _FADE[step] * DANGER_COST * max(danger + NEAR_DANGER - distance, 0.0) ** 2
+                at_risk |= distance < danger and TOO_SOON <= (step + 1) * STEP <= exposed_for
+        cost, risk = cost + ahead[row, 0, 4] * own, risk + ahead[row, 0, 4] * at_risk
+        if cost >= enough:
+            break
+    return cost, risk

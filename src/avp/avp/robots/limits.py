@@ -9,7 +9,7 @@ import numpy as np
 
 from avp.errors import InputError, unknown_name
 from avp.geometry.fence import Fence
-from avp.viewpoint.flight import FlightLimits
+from avp.viewpoint.limits import FlightLimits
 
 ROBOTS = ("sim", "crazyflie")
 SIMULATOR_FENCE = (-4.0, -4.0, 0.5, 4.0, 4.0, 2.5)
@@ -61,7 +61,7 @@ def checked_limits(
     for number, (low, high) in enumerate(corners, 1):
         if not (np.isfinite([low, high]).all() and (low < high).all()):
             raise InputError(
-                f"Box {number} of obstacles needs a finite low corner below its high one, not {low} and {high}."
+                f"Box {number} of obstacles needs a finite low corner below its high one: {low}, {high}."
             )
     return FlightLimits(fence, clearance, speed, tuple(Fence(*box) for box in corners), separation)
 

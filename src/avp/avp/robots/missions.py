@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from avp.robots.navigator import Navigator
+from avp.robots.rehearsal import rehearse
 from avp.robots.surroundings import Surroundings
 from avp.viewpoint.flight import Viewpoint
 
-ARRIVED = 0.25  # m from a goal; more than the margins by which the robot may stay short of one
+ARRIVED = 0.3  # m from a goal; more than the margins by which the robot may stay short of one
 SETTLED_SPEED = 0.08  # m/s
 SETTLED_HEADING = 0.05  # rad
 PROGRESS = 0.1  # m nearer that a goal must come...
@@ -32,6 +33,7 @@ class Missions:
     """Runs one goal at a time."""
 
     def __init__(self, surroundings: Surroundings) -> None:
+        rehearse()
         self._surroundings = surroundings
         self._running: tuple[Mission, Navigator] | None = None
 

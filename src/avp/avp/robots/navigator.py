@@ -1,155 +1,169 @@
-"""Smooth setpoints towards a goal, inside the fence and clear of people. It needs no robot and no clock."""
+"""Setpoints towards a goal that keep every rule of safety. It needs no robot and no clock."""
 
-from dataclasses import dataclass
+import math
+from itertools import pairwise
 
 import numpy as np
 
 from avp.geometry.fence import Fence
-from avp.geometry.transforms import wrap_angle
-from avp.robots.avoidance import AHEAD, safe_velocity
-from avp.robots.people import Crowd
+from avp.robots.avoidance import APPROACH_TIME, safe_velocity
+from avp.robots.bodies import Flying, Rolling, Scene, Wheels
+from avp.robots.heights import Heights
 from avp.robots.robot import Setpoint
 from avp.robots.route import shortest_route
-from avp.robots.smoothing import Follower
 from avp.robots.surroundings import Surroundings
-from avp.viewpoint.flight import FlightLimits
+from avp.viewpoint.limits import FlightLimits
 
-FENCE_MARGIN = 0.1  # m kept from the fence, for errors of estimate and control
-PEOPLE_MARGIN = 0.15  # m added to the clearance, for the same
-SWERVE_TIME = 0.4  # s of a walker's pace added too: they can turn sooner than the robot can get away
-SETTING_OFF_PACE = 1.2  # m/s that anyone counts for at least: who stands may walk before the track shows it
-DEVIATIONS = 2.0  # of a track's position, added too; one camera is unsure of depth
-ROUTE_MARGIN = 0.15  # m more for routes, since smoothing cuts their corners
-PATH_AHEAD = 1.0  # s of each person's path that goals and routes keep clear of
-APPROACH_TIME = 0.6  # s; slowing down over this merges the policy's frequent goals into one motion
-YAW_RATE = 1.2  # rad/s; more blurs the image
+FENCE_MARGIN = 0.15  # m kept from the fence, for errors of estimate and control
+REPLAN_AFTER = 0.25  # s
+PASSED = 0.15  # m from a waypoint, at which the next one is aimed for
+UNSEEN_SPEED = 0.6  # m/s at most where no camera has lately looked
+LOOK_AHEAD = (0.75, 1.5)  # m along the route, where a camera must have looked
+LONG_WAY = 2.0  # m; with nobody to film, a drone faces along a longer route that it has not seen
 NEAREST_LOOK = 0.2  # m; a point nearer than this, horizontally, gives no heading
-DESCENT_SPEED = 0.7  # m/s, whatever the speed limit: a landing must fit in a launcher's shutdown
-SIDEWAYS_SHARE = 0.7  # of the speed limit while taking off or landing; the rest is for the height
-
-
-@dataclass(frozen=True)
-class Wheels:
-    """A robot that cannot move sideways or climb."""
-
-    radius: float = 0.25  # m, of a circle around it
-    turn_rate: float = 1.0  # rad/s
-
-
-def berths(limits: FlightLimits, crowd: Crowd) -> np.ndarray:
-    """The (N,) metres to keep from each person's path, so that the clearance outlasts a surprise."""
-    paces = np.maximum(np.hypot(*crowd.velocities.T), SETTING_OFF_PACE)
-    return limits.clearance + PEOPLE_MARGIN + SWERVE_TIME * paces + DEVIATIONS * crowd.deviations
+EASING = 0.15  # s over which the velocity changes, so that the camera is not thrown about...
+URGENT = 10.0  # ...unless the route's cost is above this
+ACCEPTED_RISK = 0.3  # the chance of someone's coming within their danger radius
+STOPPING_TIME = 1.0  # s for which a robot on wheels must stay out of danger, or stop
+PARKED, UNPARKED = 0.1, 0.2  # m from its target at which such a robot stops, and sets off again
 
 
 class Navigator:
-    """Moves a leading point by the rules, and has the robot trail it.
+    """A new goal only changes its course, so no sequence of goals can break a rule.
 
-    A new goal only changes the leader's course, so no sequence of goals can make the flight jerky, too fast,
-    or leave the fence.
+    Make it where the robot stands, before take-off.
     """
 
     def __init__(
         self, limits: FlightLimits, position: np.ndarray, yaw: float, wheels: Wheels | None = None
     ) -> None:
-        self.cornered = False
-        self._limits = limits
+        self.distance_remaining = 0.0  # m along the route, as of the last step
+        self.cornered = False  # then a drone must land, and a robot on wheels has stopped
+        self._speed = float(limits.speed)
         low, high = limits.fence.low, limits.fence.high
         margin = np.minimum(FENCE_MARGIN, (high - low) / 4)
         self._fence = Fence(low + margin, high - margin)
-        self._plan = Follower(position[:2])
-        self._height = Follower(position[2])
-        self._yaw = Follower(np.array(yaw))
-        self._velocity = np.zeros(2)
-        self._target = np.array(position, dtype=float)
-        self._look_at: np.ndarray | None = None
-        self._descending = False
-        self.distance_remaining = 0.0  # m along the route, as of the last step
+        self._area = np.concatenate([self._fence.low[:2], self._fence.high[:2]])
+        self._body = Flying(position, yaw) if wheels is None else Rolling(wheels, position, yaw)
+        self._heights = Heights(float(position[2]), float(low[2]), float(self._fence.low[2]), self._speed)
+        self._target = float(position[0]), float(position[1])
+        self._look_at: list[float] | None = None
+        self._route: list[tuple[float, float]] = []
+        self._planned_for = 0.0  # s more for which the route stands
+        self._seen = self._parked = False
+        self._velocity = 0.0, 0.0
 
     @property
     def setpoint(self) -> Setpoint:
-        plan, height = self._plan, self._height
-        return Setpoint(
-            np.append(plan.value, height.value),
-            np.append(plan.rate, height.rate),
-            np.append(plan.acceleration, height.acceleration),
-            float(wrap_angle(self._yaw.value)),
-            float(self._yaw.rate),
-        )
+        return self._body.setpoint
 
     @property
     def heading_error(self) -> float:
         """How far the setpoint still has to turn, in radians."""
-        return abs(float(self._yaw.leader - self._yaw.value + self._turn_left()))
+        return abs(math.remainder(self._bearing() - self._body.motion[4], math.tau))
 
     def go_to(self, position: np.ndarray, look_at: np.ndarray | None = None) -> None:
         """With no `look_at`, it goes on facing what it did."""
-        self._target, self._descending = self._fence.clip(position), False
+        x, y, z = self._fence.clip(position).tolist()
+        self._target, self._planned_for = (x, y), 0.0
+        self._heights.go_to(z)
         if look_at is not None:
-            self._look_at = look_at
+            self._look_at = look_at[:2].tolist()
 
     def hold(self) -> None:
         """Stop. It still gives way to people, and comes back afterwards."""
-        self.go_to(np.append(self._plan.leader, self._height.leader))
+        self.go_to(np.array(self._body.leader[:3]))
 
     def descend(self, height: float) -> None:
-        """Come down to a height, which may be below the fence, giving way to people on the way."""
-        self._target = np.append(self._plan.leader, min(height, float(self._height.leader)))
-        self._descending = True
+        """Come down to a height at the floor, moving clear of people, lost ones too, on the way."""
+        x, y, z, _ = self._body.leader
+        self._target, self._planned_for = (x, y), 0.0
+        self._heights.descend(min(float(height), z))
 
-    def moved_to(self, position: np.ndarray, yaw: float) -> None:
-        """Where a robot on wheels really is."""
+    def moved_to(self, position: np.ndarray, yaw: float, may_reverse: bool = True) -> None:
+        """Tell where a robot on wheels really is, before each step."""
+        assert isinstance(self._body, Rolling), "A drone follows its setpoints."
+        self._body.moved_to(position, yaw, may_reverse)
 
     def step(self, dt: float, now: float, surroundings: Surroundings) -> Setpoint:
-        crowd = surroundings.crowd(now)
-        speed, here = self._limits.speed, self._plan.leader
-        radii = berths(self._limits, crowd)
-        rise = self._target[2] - float(self._height.leader)
+        dt, body, heights = float(dt), self._body, self._heights
+        scene = Scene(float(now), *surroundings.hazards(now, body.margin), self._area)
+        x, y, z, _ = body.leader
+        route = self._plan(dt, scene, surroundings)
+        length = sum(math.dist(*leg) for leg in pairwise([(x, y), *route]))
+        rise = heights.target - z if isinstance(body, Flying) else 0.0
+        top = self._speed if self._seen else min(self._speed, UNSEEN_SPEED)
+        speed = self._speed * heights.sideways_share(z) if isinstance(body, Flying) else self._speed
+        pace = min(top, speed, length / APPROACH_TIME, speed * length / max(math.hypot(length, rise), 1e-9))
+        if isinstance(body, Rolling):
+            self._parked = length < (UNPARKED if self._parked else PARKED)
+            pace *= not self._parked
+        scale = pace / max(math.dist((x, y), route[0]), 1e-9)
+        wanted = scale * (route[0][0] - x), scale * (route[0][1] - y)
 
-        centres = np.vstack([crowd.positions, crowd.heading_for(PATH_AHEAD)])
-        route = shortest_route(here, self._target[:2], centres, np.tile(radii, 2) + ROUTE_MARGIN, self._fence)
-        if route is None:  # get as near as avoidance allows, until a way opens
-            route = np.array([here, self._target[:2]])
-        along = np.append(0.0, np.cumsum(np.linalg.norm(np.diff(route, axis=0), axis=1)))
-        distance = max(float(np.hypot(along[-1], rise)), 1e-9)
-        pace = min(speed, distance / APPROACH_TIME) / distance  # share of the way, each second
-        passed = pace * along[-1] * np.append(dt, AHEAD)
-        places = np.column_stack([np.interp(passed, along, axis) for axis in route.T])
-
-        if self._descending or self._height.leader < self._limits.fence.low[2]:
-            speed *= SIDEWAYS_SHARE
-        wanted = _at_most((places[0] - here) / dt, speed)
-        self._velocity = safe_velocity(
-            self._plan, places[1:], wanted, self._velocity, crowd, radii, self._fence, speed
+        bearing = self._bearing()
+        vx, vy, urgency, risk = safe_velocity(
+            body.motion,
+            body.agility(self._speed, bearing, length),
+            np.array(route),
+            0.0 if self._parked else top,
+            wanted,
+            self._velocity,
+            scene.movers,
+            scene.now,
+            scene.walls,
+            scene.fence,
+            heights.landing_time(z) if isinstance(body, Flying) else STOPPING_TIME,
         )
-        there = np.clip(here + dt * self._velocity, self._fence.low[:2], self._fence.high[:2])
-        move = _at_most(there - here, speed * dt)  # a robot that starts in the margin must not jump out of it
-        self._plan.step(dt, here + move)
+        threatened, climb = risk > ACCEPTED_RISK, 0.0
+        if isinstance(body, Rolling):
+            self.cornered, body.giving_way = threatened, urgency > 0
+            self._velocity = (0.0, 0.0) if threatened else (vx, vy)
+        else:
+            self._velocity = self._eased(dt if urgency < URGENT else math.inf, vx, vy, speed)
+            self.cornered = threatened and heights.is_lowest(z)
+            climb = heights.climb(dt, z, math.hypot(*self._velocity), threatened)
+            if length > LONG_WAY and not (self._seen or surroundings.anyone_tracked):
+                bearing = math.atan2(route[0][1] - y, route[0][0] - x)
+        body.move(dt, *self._velocity, climb, bearing, scene)
 
-        # Giving way comes before climbing.
-        spare = np.sqrt(max((self._limits.speed * dt) ** 2 - move @ move, 0.0))
-        climb = (
-            max(rise, -DESCENT_SPEED * dt) if self._descending else np.clip(pace * rise * dt, -spare, spare)
-        )
-        self._height.step(dt, self._height.leader + climb)
-        self._yaw.step(dt, self._yaw.leader + np.clip(self._turn_left(), -YAW_RATE * dt, YAW_RATE * dt))
+        trailing = math.dist((x, y), body.motion[:2])
+        self.distance_remaining = math.hypot(trailing + length + math.dist(route[-1], self._target), rise)
+        return body.setpoint
 
-        setpoint = self.setpoint
-        trailing = np.linalg.norm(here - setpoint.position[:2])
-        self.distance_remaining = float(
-            np.hypot(along[-1] + trailing, self._target[2] - setpoint.position[2])
-        )
-        return setpoint
+    def _plan(self, dt: float, scene: Scene, surroundings: Surroundings) -> list[tuple[float, float]]:
+        x, y, z, _ = self._body.leader
+        self._planned_for -= dt
+        if self._planned_for <= 1e-6:
+            self._route = shortest_route(
+                (x, y), self._target, scene.movers, scene.now, scene.walls, scene.fence
+            )
+            self._planned_for = REPLAN_AFTER
+            ahead = (_along([(x, y), *self._route], distance) for distance in LOOK_AHEAD)
+            self._seen = all(surroundings.has_seen(*point, z, scene.now) for point in ahead)
+        while len(self._route) > 1 and math.dist((x, y), self._route[0]) < PASSED:
+            del self._route[0]
+        return self._route
 
-    def _turn_left(self) -> float:
-        """From the leader's yaw to its bearing. Yaw and position trail alike, so the robot faces it too."""
-        if self._look_at is None:
-            return 0.0
-        x, y = self._look_at[:2] - self._plan.leader
-        return (
-            float(wrap_angle(np.arctan2(y, x) - self._yaw.leader)) if np.hypot(x, y) > NEAREST_LOOK else 0.0
-        )
+    def _eased(self, dt: float, vx: float, vy: float, speed: float) -> tuple[float, float]:
+        kept = math.exp(-dt / EASING)
+        vx, vy = vx + kept * (self._velocity[0] - vx), vy + kept * (self._velocity[1] - vy)
+        share = min(speed / max(math.hypot(vx, vy), 1e-9), 1.0)
+        return share * vx, share * vy
+
+    def _bearing(self) -> float:
+        """From the leader to `look_at`. Yaw and position trail alike, so the robot faces it too."""
+        x, y, _, yaw = self._body.leader
+        if self._look_at is None or math.dist((x, y), self._look_at) < NEAREST_LOOK:
+            return yaw
+        return math.atan2(self._look_at[1] - y, self._look_at[0] - x)
 
 
-def _at_most(vector: np.ndarray, length: float) -> np.ndarray:
-    return vector * length / max(float(np.linalg.norm(vector)), length)
+def _along(route: list[tuple[float, float]], distance: float) -> tuple[float, float]:
+    """The point that far along a route, or its end."""
+    for (x, y), (next_x, next_y) in pairwise(route):
+        length = math.hypot(next_x - x, next_y - y)
+        if distance < length:
+            return x + (next_x - x) * distance / length, y + (next_y - y) * distance / length
+        distance -= length
+    return route[-1]

@@ -1,15 +1,29 @@
 """Where people are, where they are heading, and where they were last seen. All on the floor plan."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from avp.geometry.skeleton import HIPS, Skeletons, pelvis
+from avp.geometry.skeleton import HIPS, Skeletons
+from avp.viewpoint.limits import deviations
 
-MEMORY = 4.0  # s for which someone who is no longer tracked still counts
+MEMORY = 4.0  # s for which the place of someone who is no longer tracked still counts
 LONGEST_PREDICTION = 2.5  # s after a sighting; people seldom hold their course for longer
 TOP_SPEED = 2.5  # m/s; a track that is faster is more likely wrong than running
-LARGEST_DEVIATION = 0.3  # m; a vaguer track would fill the room, and leave no way to keep clear of the rest
+
+
+class Sighting(NamedTuple):
+    """Of a pelvis."""
+
+    stamp: float
+    x: float
+    y: float
+    z: float
+    vx: float
+    vy: float
+    deviation: float
 
 
 def distance_to_segments(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -44,30 +58,32 @@ class PeopleMemory:
     """Only newer skeletons make it forget, so everyone stays where they were if tracking stops."""
 
     def __init__(self) -> None:
-        self._seen: dict[int, np.ndarray] = {}  # stamp, x, y, vx, vy, deviation
+        self.tracked: dict[int, Sighting] = {}  # those in the last skeletons
+        self.known: dict[int, Sighting] = {}  # and those lately lost
+
+    @property
+    def places(self) -> np.ndarray:
+        """(N, 2) of those tracked."""
+        return np.array([(seen.x, seen.y) for seen in self.tracked.values()]).reshape(-1, 2)
 
     def add(self, skeletons: Skeletons) -> None:
-        stamp = skeletons.stamp
-        self._seen = {person: seen for person, seen in self._seen.items() if abs(stamp - seen[0]) < MEMORY}
-        people = skeletons.ids, skeletons.joints, skeletons.velocity, _deviations(skeletons)
-        for person, joints, velocity, deviation in zip(*people, strict=True):
-            known = joints[np.isfinite(joints).all(axis=1)]
-            if len(known) == 0:
-                continue
-            centre = pelvis(joints) if np.isfinite(pelvis(joints)).all() else known.mean(axis=0)
-            velocity = np.nan_to_num(velocity[:2], posinf=0.0, neginf=0.0)
-            velocity *= TOP_SPEED / max(np.hypot(*velocity), TOP_SPEED)
-            self._seen[int(person)] = np.array([stamp, *centre[:2], *velocity, deviation])
+        stamp, self.tracked = float(skeletons.stamp), {}
+        people = skeletons.joints[:, HIPS].sum(axis=1) / 2, skeletons.velocity, deviations(skeletons)
+        rows = zip(skeletons.ids.tolist(), *(each.tolist() for each in people), strict=True)
+        for row, (person, centre, (vx, vy, _), deviation) in enumerate(rows):
+            if not math.isfinite(sum(centre)):
+                joints = skeletons.joints[row][np.isfinite(skeletons.joints[row]).all(axis=1)]
+                if len(joints) == 0:
+                    continue
+                centre = joints.mean(axis=0).tolist()
+            if not math.isfinite(vx + vy):
+                vx = vy = 0.0
+            share = TOP_SPEED / max(math.hypot(vx, vy), TOP_SPEED)
+            x, y, z = centre
+            self.tracked[person] = Sighting(stamp, x, y, z, share * vx, share * vy, deviation)
+        recent = {person: seen for person, seen in self.known.items() if abs(stamp - seen.stamp) < MEMORY}
+        self.known = recent | self.tracked
 
     def crowd(self, now: float) -> Crowd:
-        seen = np.array(list(self._seen.values())).reshape(-1, 6)
-        return Crowd(seen[:, 1:3], seen[:, 3:5], np.maximum(now - seen[:, 0], 0.0), seen[:, 5])
-
-
-def _deviations(skeletons: Skeletons) -> np.ndarray:
-    """Of each pelvis on the floor plan. The hips' errors are mostly shared, so they do not average out."""
-    covariance = skeletons.covariance[:, HIPS, :2, :2].mean(axis=1)
-    known = np.isfinite(covariance).all(axis=(1, 2))
-    variance = np.full(len(skeletons), np.inf)
-    variance[known] = np.linalg.eigvalsh(covariance[known])[:, -1]
-    return np.sqrt(np.clip(variance, 0.0, LARGEST_DEVIATION**2))
+        seen = np.array(list(self.known.values())).reshape(-1, 7)
+        return Crowd(seen[:, 1:3], seen[:, 4:6], np.maximum(now - seen[:, 0], 0.0), seen[:, 6])

@@ -1,51 +1,150 @@
-"""The shortest way across the floor plan that stays in the fence and goes around people."""
+"""The way across the floor plan that stays in the fence and goes around walls, people and robots."""
+
+import heapq
+import math
+from itertools import pairwise
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 
-from avp.geometry.fence import Fence
-from avp.robots.people import distance_to_segments
+from avp.compiled import helper, kernel
+from avp.robots.hazards import BERTH, MARGIN, WEIGHT, away_from, gap, norm, place
+from avp.robots.surroundings import DOUBTFUL, PATH_AHEAD
 
-CORNERS = 12  # of the polygon that stands for a circle; its corners lie 3.5% outside
-MOST_CIRCLES = 12  # the nearest ones; the cost grows with the cube of this
-
-_ANGLES = 2 * np.pi * (np.arange(CORNERS) + 0.5) / CORNERS
-_CORNER_DISTANCE = 1.001 / np.cos(np.pi / CORNERS)  # in radii
+SLACK = 0.05  # m added to every margin, so that following a route breaks none
+REACH = 8.0  # m that the search extends from the start; a longer way is found on the way
+CELLS = 56  # along the longer side of the search's grid
+FINEST = 0.1  # m, of a cell, and between the points at which a straight line is tried
+PUSHES = 4  # to get a goal out of margins that overlap
 
 
 def shortest_route(
-    start: np.ndarray, goal: np.ndarray, centres: np.ndarray, radii: np.ndarray, fence: Fence
-) -> np.ndarray | None:
-    """(M, 2) waypoints from `start` to `goal` around circles at (N, 2) `centres`, or None if there is no way.
+    start: tuple[float, float],
+    goal: tuple[float, float],
+    movers: np.ndarray,
+    now: float,
+    walls: np.ndarray,
+    fence: np.ndarray,
+) -> list[tuple[float, float]]:
+    """The waypoints after `start`. They end as near to `goal` as the margins allow and a way leads.
 
-    An end of the route that lies within a circle may lead out of it, but no deeper in.
+    From within a margin a route may lead out or along, but no deeper in. It is not made to back out first:
+    a walker could then herd the robot across the room.
     """
-    ends = np.array([start, goal])
-    nearest = np.argsort(np.linalg.norm(centres - start, axis=1))[:MOST_CIRCLES]
-    centres = centres[nearest]
-    allowed = np.minimum(np.linalg.norm(ends[:, None] - centres, axis=-1) - 1e-6, radii[nearest])
-    if (distance_to_segments(centres, start, goal) >= allowed.min(axis=0)).all():
-        return ends
+    walls, x, y = _prepare(*start, *goal, movers, now, walls, fence)
+    if _is_clear(*start, x, y, walls):
+        return [(x, y)]
+    path = [tuple(point) for point in _search(*start, x, y, walls, fence).tolist()]
+    if _is_clear(*path[-1], x, y, walls):
+        path.append((x, y))
+    route = [start]
+    for last, point in pairwise(path):
+        if not _is_clear(*route[-1], *point, walls) and last != route[-1]:
+            route.append(last)
+    return [*route[1:], path[-1]]
 
-    # Each polygon turns an edge to the start, and shrinks if need be to touch it. A route then sets off
-    # sideways; if it first backed out of the circle, a walker could herd the robot across the room.
-    radii = allowed[0]
-    x, y = (start - centres).T
-    angles = np.arctan2(y, x)[:, None] + _ANGLES
-    spokes = _CORNER_DISTANCE * radii[:, None, None] * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    corners = (centres[:, None] + spokes).reshape(-1, 2)
-    inside = ((corners >= fence.low[:2]) & (corners <= fence.high[:2])).all(axis=1)
-    free = (np.linalg.norm(corners[:, None] - centres, axis=-1) >= radii).all(axis=1)
-    points = np.vstack([ends, corners[inside & free]])
-    allowed = np.vstack([allowed, np.tile(radii, (len(points) - 2, 1))])
 
-    gaps = distance_to_segments(centres, points[:, None, None], points[None, :, None])
-    clear = (gaps >= np.minimum(allowed[:, None], allowed[None])).all(axis=-1)
-    lengths = np.linalg.norm(points[:, None] - points, axis=-1)
-    to_goal, towards_goal = dijkstra(np.where(clear, lengths, np.inf), indices=1, return_predecessors=True)
-    if np.isinf(to_goal[0]):
-        return None
-    route = [0]
-    while route[-1] != 1:
-        route.append(towards_goal[route[-1]])
-    return points[route]
+@kernel
+def _prepare(
+    start_x: float,
+    start_y: float,
+    x: float,
+    y: float,
+    movers: np.ndarray,
+    now: float,
+    walls: np.ndarray,
+    fence: np.ndarray,
+) -> tuple[np.ndarray, float, float]:
+    """Everything as walls whose margins leave the start outside, and the goal moved out of the margins."""
+    around, count = np.empty((len(walls) + 2 * len(movers), 5)), len(walls)
+    for row in range(count):
+        for column in range(5):
+            around[row, column] = walls[row, column]
+    for row in range(len(movers)):
+        if movers[row, WEIGHT] >= DOUBTFUL:
+            for ahead in (0.0, PATH_AHEAD):
+                around[count, 0], around[count, 1] = place(movers, row, now + ahead)
+                around[count, 2], around[count, 3] = around[count, 0], around[count, 1]
+                around[count, MARGIN], count = movers[row, BERTH], count + 1
+    for _ in range(PUSHES):
+        for row in range(count):
+            dx, dy = away_from(around, row, x, y)
+            distance = norm(dx, dy)
+            if 0 < distance < around[row, MARGIN] + SLACK:
+                push = (around[row, MARGIN] + SLACK) / distance - 1
+                x, y = (
+                    min(max(x + push * dx, fence[0]), fence[2]),
+                    min(max(y + push * dy, fence[1]), fence[3]),
+                )
+    for row in range(count):
+        around[row, MARGIN] = min(around[row, MARGIN] + SLACK, gap(around, row, start_x, start_y)) - 1e-3
+    return around[:count], x, y
+
+
+@helper
+def _is_free(x: float, y: float, walls: np.ndarray) -> bool:
+    for row in range(len(walls)):  # noqa: SIM110, Numba has no generators
+        if gap(walls, row, x, y) < walls[row, MARGIN]:
+            return False
+    return True
+
+
+@kernel
+def _is_clear(x: float, y: float, end_x: float, end_y: float, walls: np.ndarray) -> bool:
+    length = max(norm(end_x - x, end_y - y), 1e-9)
+    dx, dy = (end_x - x) / length, (end_y - y) / length
+    for row in range(len(walls)):
+        along = 0.0
+        while True:
+            room = gap(walls, row, x + along * dx, y + along * dy) - walls[row, MARGIN]
+            if room < 0:
+                return False
+            if along == length:
+                break
+            along = min(along + max(room, FINEST), length)
+    return True
+
+
+@kernel
+def _search(
+    x: float, y: float, goal_x: float, goal_y: float, walls: np.ndarray, fence: np.ndarray
+) -> np.ndarray:
+    """A* on a grid through the start: the (N, 2) cells from there to the one nearest to the goal."""
+    left, right = min(max(x - fence[0], 0.0), REACH), min(max(fence[2] - x, 0.0), REACH)
+    below, above = min(max(y - fence[1], 0.0), REACH), min(max(fence[3] - y, 0.0), REACH)
+    cell = max(max(left + right, below + above) / CELLS, FINEST)
+    first_column, first_row = int(left / cell), int(below / cell)
+    columns, rows = first_column + int(right / cell) + 1, first_row + int(above / cell) + 1
+    x, y = x - first_column * cell, y - first_row * cell
+
+    start = best = first_row * columns + first_column
+    cost, parent = np.empty(rows * columns), np.empty(rows * columns, np.int64)
+    cost[:] = np.inf  # and -1 once a cell is done with, or found blocked
+    cost[start], nearest, waiting = 0.0, np.inf, [(0.0, start)]
+    while waiting and nearest > 0.75 * cell:
+        here = heapq.heappop(waiting)[1]
+        so_far, cost[here] = cost[here], -1.0
+        if so_far < 0:
+            continue
+        row, column = here // columns, here % columns
+        distance = norm(x + column * cell - goal_x, y + row * cell - goal_y)
+        if distance < nearest:
+            best, nearest = here, distance
+        for next_row in range(max(row - 1, 0), min(row + 2, rows)):
+            for next_column in range(max(column - 1, 0), min(column + 2, columns)):
+                there = next_row * columns + next_column
+                there_x, there_y = x + next_column * cell, y + next_row * cell
+                if cost[there] == np.inf and not _is_free(there_x, there_y, walls):
+                    cost[there] = -1.0
+                via = so_far + cell * (1.0 if next_row == row or next_column == column else math.sqrt(2))
+                if via < cost[there]:
+                    cost[there], parent[there] = via, here
+                    heapq.heappush(waiting, (via + norm(there_x - goal_x, there_y - goal_y), there))
+
+    cells = [best]
+    while cells[-1] != start:
+        cells.append(parent[cells[-1]])
+    path = np.empty((len(cells), 2))
+    for index in range(len(cells)):
+        here = cells[len(cells) - 1 - index]
+        path[index, 0], path[index, 1] = x + here % columns * cell, y + here // columns * cell
+    return path

@@ -1,34 +1,38 @@
 """The filter that turns any motion into a gentle one."""
 
+import math
+
 import numpy as np
 
-#: s. Reversing at 1 m/s then takes at most 2.5 m/s^2 (14 degrees of tilt), and starting half of that.
-TIME_CONSTANT = 0.3
+from avp.compiled import kernel
+
+#: s. Reversing at 1 m/s then takes at most 3.7 m/s^2, which is the 20 degrees of tilt that a Crazyflie's
+#: firmware allows, and starting half of that.
+TIME_CONSTANT = 0.2
+
+LEADER, _BETWEEN, VALUE, RATE, ACCELERATION = range(5)
 
 
-class Follower:
-    """Trails a leading point through two first-order lags.
+def at_rest(value: np.ndarray) -> np.ndarray:
+    """The state of a follower: a row for each of LEADER to ACCELERATION."""
+    return np.array([value, value, value, 0 * value, 0 * value], dtype=float)
 
-    Its value is always a weighted mean of where the leader has been. So it stays in any box that the leader
+
+@kernel
+def follow(state: np.ndarray, dt: float, move: tuple[float, ...]) -> None:
+    """Trail the leader through two first-order lags while it makes a steady move. Exact for any `dt` > 0.
+
+    The value is always a weighted mean of where the leader has been. So it stays in any box that the leader
     stays in, is never faster, and has a continuous acceleration however abruptly the leader turns.
     """
-
-    def __init__(self, value: np.ndarray) -> None:
-        self.leader = self._between = self.value = np.array(value, dtype=float)
-
-    @property
-    def rate(self) -> np.ndarray:
-        return (self._between - self.value) / TIME_CONSTANT
-
-    @property
-    def acceleration(self) -> np.ndarray:
-        return (self.leader - 2 * self._between + self.value) / TIME_CONSTANT**2
-
-    def step(self, dt: float, leader: np.ndarray) -> None:
-        """Advance while the leader moves steadily to its new place. Exact for any positive `dt`."""
-        lag = TIME_CONSTANT * (leader - self.leader) / dt  # of each stage, once settled
-        first, second = self._between - self.leader + lag, self.value - self.leader + 2 * lag
-        decay = np.exp(-dt / TIME_CONSTANT)
-        self.leader = leader
-        self._between = leader - lag + decay * first
-        self.value = leader - 2 * lag + decay * (second + first * dt / TIME_CONSTANT)
+    decay = math.exp(-dt / TIME_CONSTANT)
+    for axis in range(len(move)):
+        lag = TIME_CONSTANT * move[axis] / dt  # of each stage, once settled
+        first = state[_BETWEEN, axis] - state[LEADER, axis] + lag
+        second = state[VALUE, axis] - state[LEADER, axis] + 2 * lag
+        leader = state[LEADER, axis] + move[axis]
+        between = leader - lag + decay * first
+        value = leader - 2 * lag + decay * (second + first * dt / TIME_CONSTANT)
+        state[LEADER, axis], state[_BETWEEN, axis], state[VALUE, axis] = leader, between, value
+        state[RATE, axis] = (between - value) / TIME_CONSTANT
+        state[ACCELERATION, axis] = (leader - 2 * between + value) / TIME_CONSTANT**2

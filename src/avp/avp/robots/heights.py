@@ -1,0 +1,58 @@
+"""A drone's way up and down. Threatened, it ducks, so that landing is quick if it comes to that."""
+
+from avp.robots.avoidance import APPROACH_TIME
+
+DESCENT_SPEED = 1.0  # m/s, whatever the speed limit: a walker covers 1.2 m meanwhile
+TOUCHDOWN_SPEED = 0.45  # m/s...
+FLARE = 0.35  # m ...over this much of a landing
+SKIMMING = 0.1  # m above the floor, below which it does not move sideways, lest it tip over
+FREE_HEIGHT = 0.35  # m above the floor, from which it does so freely
+LIFTING_SHARE = 0.7  # of the speed limit for moving sideways below the fence; the rest is for the climb
+LANDING_EXTRA = 0.7  # s that a landing takes beyond the descent: the smoothing's lag, and the flare
+LOWEST_DUCK = 0.6  # m above the floor; from lower, the camera would lose the person
+DUCK_FOR = 0.5  # s for which it does not climb after a threat
+
+
+class Heights:
+    """All are the leader's."""
+
+    def __init__(self, floor: float, fence: float, lowest: float, speed: float) -> None:
+        """`fence` is the fence's bottom, and `lowest` the height to keep to above it."""
+        self.target = floor
+        self._lifting = floor < fence
+        self._floor = floor if self._lifting else fence - LOWEST_DUCK
+        self._fence, self._lowest, self._speed = fence, max(lowest, self._floor + LOWEST_DUCK), speed
+        self._descending = False
+        self._ducked_for = 0.0
+
+    def go_to(self, height: float) -> None:
+        self.target, self._descending = height, False
+
+    def descend(self, height: float) -> None:
+        self.target, self._descending = height, True
+
+    def is_lowest(self, height: float) -> bool:
+        """Whether it can duck no further."""
+        return height <= self._lowest + 1e-6
+
+    def landing_time(self, height: float) -> float:
+        return (height - self._floor) / DESCENT_SPEED + LANDING_EXTRA
+
+    def sideways_share(self, height: float) -> float:
+        """Of the speed limit."""
+        if not (self._lifting or self._descending):
+            return 1.0
+        share = (height - self._floor - SKIMMING) / (FREE_HEIGHT - SKIMMING)
+        return min(max(share, 0.0), 1.0 if self._descending else LIFTING_SHARE)
+
+    def climb(self, dt: float, height: float, sideways_speed: float, threatened: bool) -> float:
+        """The metres to rise in this step. Giving way comes first."""
+        self._lifting &= height < self._fence
+        self._ducked_for = DUCK_FOR if threatened else self._ducked_for - dt
+        rise = self.target - height
+        if self._descending:
+            return max(rise, -dt * (DESCENT_SPEED if -rise > FLARE else TOUCHDOWN_SPEED))
+        if threatened:
+            return min(max(self._lowest - height, -DESCENT_SPEED * dt), 0.0)
+        spare = max(self._speed**2 - sideways_speed**2, 0.0) ** 0.5
+        return dt * min(max(rise / APPROACH_TIME, -spare), spare if self._ducked_for <= 0 else 0.0)
