@@ -14,7 +14,7 @@ def demo(
         Path, typer.Option("--output", "-o", help="Each run makes a new folder in this one.")
     ] = Path("out"),
     duration: Annotated[float, typer.Option(help="Seconds between take-off and landing.")] = 30.0,
-    drones: Annotated[int, typer.Option(help="How many fly, up to 4.")] = 1,
+    drones: Annotated[int, typer.Option(min=1, help="How many fly, up to 4.")] = 1,
     people: Annotated[int, typer.Option(min=1, help="How many people are in the room, up to 10.")] = 2,
     motion: Annotated[str, typer.Option(help="still, builtin, or a BVH file.")] = "builtin",
     policy: Annotated[str, typer.Option(help="What chooses the viewpoints.")] = "greedy",

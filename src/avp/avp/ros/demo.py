@@ -19,7 +19,7 @@ from avp.sim.flight_summary import FlightSummary, summarise
 #: Takes a description and a number of steps, and yields a function to call with the steps done since.
 Progress = Callable[[str, float | None], AbstractContextManager[Callable[..., None]]]
 
-LONGEST_FLIGHT = 300.0  # s; the bag grows by 14 MB a second for each camera
+LONGEST_FLIGHT = 300.0  # s, of all drones together; each adds 14 MB a second to the bag
 _SAMPLE_PERIOD = 0.25  # s between readings of memory
 _TAKEOFF_AND_LANDING = 15.0  # s, with start-up; only the progress bar relies on it
 _FIRST_DDS_PORT, _PORTS_A_DOMAIN = 7400, 250  # by the RTPS standard
@@ -51,8 +51,9 @@ class Demo:
 
 def run_demo(parent: Path, duration: float, arguments: Mapping[str, str], progress: Progress) -> Demo:
     """Fly `drone_pose` with these further launch arguments, into a new folder under `parent`."""
-    if not 1 <= duration <= LONGEST_FLIGHT:
-        raise InputError(f"The demo flies for 1 to {LONGEST_FLIGHT:.0f} s, not {duration:g}.")
+    longest = LONGEST_FLIGHT / int(arguments.get("drones", 1))
+    if not 1 <= duration <= longest:
+        raise InputError(f"The demo flies for 1 to {longest:.0f} s, not {duration:g}.")
     folder = _new_folder(parent)
     bag_path, video_path = folder / "bag", folder / "flight.mp4"
     # Whatever AVP_NETWORK says: a domain that is free here may be in use on another machine.
