@@ -1,6 +1,7 @@
 """One drone of an offline flight: its pilot, and where it was, in truth and by its own account."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Protocol
 
 import numpy as np
@@ -18,12 +19,20 @@ class SimulatedRobot(Robot, Protocol):
         """What it has reported since the last call, each with the true pose at that stamp."""
 
 
+class _History(PoseHistory):
+    def __deepcopy__(self, _: object) -> PoseHistory:
+        """Past poses never change, so forks share them."""
+        fork = copy(self)
+        fork._stamps, fork._poses = self._stamps.copy(), self._poses.copy()
+        return fork
+
+
 class Drone:
     def __init__(self, name: str, start: Sequence[float], setup: Setup, seed: int) -> None:
         self.name, self.camera_name, self.seed = name, f"/{name}/camera", seed
         self.robot: SimulatedRobot = QuickDrone(seed, start, setup.position_noise, setup.angle_noise)
         self.pilot = Pilot(self.robot, setup.limits)
-        self.reported, self.true = PoseHistory(), PoseHistory()
+        self.reported, self.true = _History(), _History()
         self._setup = setup
 
     def advance(self, now: float) -> list[Telemetry]:

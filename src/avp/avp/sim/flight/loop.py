@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import insort
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from copy import deepcopy
 from operator import attrgetter
 from typing import Protocol
 
@@ -19,7 +20,8 @@ from avp.robots.missions import Mission
 from avp.robots.pilot import State
 from avp.robots.robot import Telemetry
 from avp.sim.flight.drones import Drone
-from avp.sim.flight.filming import Exposure, Filming
+from avp.sim.flight.filming import Filming
+from avp.sim.flight.schedule import Exposure
 from avp.sim.flight.setup import Setup
 from avp.sim.flight_summary import Flight, Moment, Shot
 from avp.sim.motion import Motion, Sampled
@@ -91,6 +93,24 @@ class Simulation:
         """Of the drones that take goals, as they last reported."""
         flying = (drone for drone in self.drones if drone.pilot.state is State.FLYING)
         return {drone.name: camera for drone in flying if (camera := drone.camera())}
+
+    def fork(self) -> Simulation:
+        """A copy that goes on by itself, with the same luck. It needs the modelled detector."""
+        setup = self.setup
+        if setup.errors is None:
+            raise ValueError("A rendered flight cannot be forked.")
+        shared = [
+            setup,
+            *vars(setup).values(),
+            *setup.fixed,
+            self._motion,
+            self.skeletons,
+            *self.views.values(),
+        ]
+        copies: dict[int, object] = {id(value): value for value in shared}
+        copies |= {id(past): past.copy() for past in (self._moments, self._estimates, self._shots)}
+        copies[id(self.tracker)] = self.tracker.fork()
+        return deepcopy(self, copies)
 
     def take_off(self) -> None:
         """Run until all fly. One that people keep on the floor for long takes off when it can."""
@@ -184,14 +204,14 @@ class Simulation:
     def _fuse(self, exposure: Exposure) -> None:
         if (perceived := self._filming.perceive(exposure, self.skeletons)) is None:
             return
-        shot, image = perceived
+        robot, shot, fused, image = perceived
         view = shot.view
-        self.tracker.update([view])
+        self.tracker.update([fused])
         self.skeletons = self.tracker.skeletons(view.stamp)
         insort(self._estimates, self.skeletons, key=_STAMP)
         self._shots.append(shot)
-        if isinstance(exposure.source, Drone):
-            self.views[exposure.source.name] = view
+        if robot:
+            self.views[robot] = view
         for pilot in self.pilots.values():
             pilot.see(self.skeletons)
             pilot.surroundings.looked(view.stamp, view.camera)
