@@ -14,7 +14,10 @@ from avp.sim.flight.quick_drone import QuickDrone
 from avp.sim.flight.setup import Setup
 
 
-class SimulatedRobot(Robot, Protocol):
+class Aircraft(Protocol):
+    @property
+    def robot(self) -> Robot: ...
+
     def advance(self, now: float) -> list[tuple[Telemetry, np.ndarray]]:
         """What it has reported since the last call, each with the true pose at that stamp."""
 
@@ -30,13 +33,14 @@ class _History(PoseHistory):
 class Drone:
     def __init__(self, name: str, start: Sequence[float], setup: Setup, seed: int) -> None:
         self.name, self.camera_name, self.seed = name, f"/{name}/camera", seed
-        self.robot: SimulatedRobot = QuickDrone(seed, start, setup.position_noise, setup.angle_noise)
+        self.aircraft = _aircraft(start, setup, seed)
+        self.robot = self.aircraft.robot
         self.pilot = Pilot(self.robot, setup.limits)
         self.reported, self.true = _History(), _History()
         self._setup = setup
 
     def advance(self, now: float) -> list[Telemetry]:
-        reports = self.robot.advance(now)
+        reports = self.aircraft.advance(now)
         for telemetry, true_pose in reports:
             self.reported.add(telemetry.stamp, telemetry.pose)
             self.true.add(telemetry.stamp, true_pose)
@@ -58,3 +62,12 @@ class Drone:
 
     def true_camera(self, time: float) -> Camera:
         return Camera(self.camera_name, self._setup.lens, self.true_pose(time) @ self._setup.mount)
+
+
+def _aircraft(start: Sequence[float], setup: Setup, seed: int) -> Aircraft:
+    x, y, yaw = (*start, 0.0)[:3]
+    if setup.quick:
+        return QuickDrone(seed, (x, y), setup.position_noise, setup.angle_noise, yaw)
+    from avp.sim.crazyflie.offline import OfflineCrazyflie  # cflib and rotorpy are slow to import
+
+    return OfflineCrazyflie(seed, (x, y), setup.position_noise, setup.angle_noise, yaw)

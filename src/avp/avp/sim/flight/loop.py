@@ -180,7 +180,9 @@ class Simulation:
         for drone in self.drones:
             drone.pilot.tick(now)
         if self._waiting:
-            self._waiting = [drone for drone in self._waiting if drone.pilot.take_off()]
+            self._waiting = [drone for drone in self._waiting if not drone.robot.airborne]
+            for drone in self._waiting:
+                drone.pilot.take_off()
 
     def _advance(self, drone: Drone) -> list[Telemetry]:
         reports = drone.advance(self.now)
@@ -212,6 +214,7 @@ class Simulation:
         self._shots.append(shot)
         if robot:
             self.views[robot] = view
+            self.pilots[robot].filmed()
         for pilot in self.pilots.values():
             pilot.see(self.skeletons)
             pilot.surroundings.looked(view.stamp, view.camera)

@@ -1,7 +1,6 @@
 """A drone without dynamics: it believes itself on its setpoint, and tilts as that accelerates."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from avp.geometry.small_algebra import (
     unit,
     vector_at,
 )
-from avp.robots.robot import Health, Setpoint, Telemetry
+from avp.robots.robot import Health, Robot, Setpoint, Telemetry
 
 TELEMETRY_PERIOD = 0.03  # s, as the Crazyflie driver asks for
 _DRIFT_TIME = 3.0  # s
@@ -31,18 +30,23 @@ _STILL = np.zeros(3)
 class QuickDrone:
     """A `Robot`, with the noise of the full model's estimate."""
 
-    def __init__(self, seed: int, start: Sequence[float], position_noise: float, angle_noise: float) -> None:
+    def __init__(
+        self, seed: int, start: tuple[float, float], position_noise: float, angle_noise: float, yaw: float
+    ) -> None:
         self.telemetry: Telemetry | None = None
         self.health: Health | None = Health(_BATTERY, armed=False)
         self.airborne = False
         self._random = np.random.default_rng(seed)
         self._sigma = np.repeat([position_noise, angle_noise], 3) / np.sqrt(2)
         self._drift = self._sigma * self._random.standard_normal(6)
-        x, y, yaw = (*start, 0.0)[:3]
-        self._hold(np.array([x, y, _REST_HEIGHT]), float(yaw), _STILL)
+        self._hold(np.array([*start, _REST_HEIGHT]), float(yaw), _STILL)
         self._now = self._commanded = 0.0
         self._landing = False
         self._reports = 0
+
+    @property
+    def robot(self) -> Robot:
+        return self
 
     def arm(self) -> None:
         self.health = Health(_BATTERY, armed=True)
@@ -56,6 +60,9 @@ class QuickDrone:
             self._commanded, self._landing = self._now, True
         elif not self.airborne:
             self.health = Health(_BATTERY, armed=False)
+
+    def sink(self) -> None:
+        self.land()
 
     def emergency_stop(self) -> None:
         self.land()
