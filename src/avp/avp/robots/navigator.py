@@ -87,7 +87,9 @@ class Navigator:
 
     def step(self, dt: float, now: float, surroundings: Surroundings) -> Setpoint:
         dt, body, heights = float(dt), self._body, self._heights
-        scene = Scene(float(now), *surroundings.hazards(now, body.margin), self._area)
+        # A robot on wheels cannot glance aside to rule a guess out, and its scan shows who is there.
+        hazards = surroundings.hazards(now, body.margin, guesses=isinstance(body, Flying))
+        scene = Scene(float(now), *hazards, self._area)
         x, y, z, _ = body.leader
         route = self._plan(dt, scene, surroundings)
         length = sum(math.dist(*leg) for leg in pairwise([(x, y), *route]))

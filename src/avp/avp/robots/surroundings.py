@@ -30,7 +30,8 @@ class Surroundings:
         self._people, self._sight = PeopleMemory(), Sight()
         self._unseen = Unseen(limits, self._danger)
         self._teammates = Teammates(limits.separation)
-        self._movers = NO_MOVERS
+        self._movers = NO_MOVERS  # the known people first, then the guesses
+        self._known_rows = 0
         self._places = self._scan = np.zeros((0, 2))
         self._walls: dict[float, np.ndarray] = {}  # by margin
 
@@ -49,7 +50,7 @@ class Surroundings:
             rows.append((x, y, vx, vy, stamp, stamp + LONGEST_PREDICTION, berth, danger, weight))
             rows.append((x, y, 0.0, 0.0, stamp, stamp, berth, 0.0, DOUBTFUL))
         self._movers = np.concatenate([rows or NO_MOVERS, *self._unseen.movers])
-        self._places = people.places
+        self._known_rows, self._places = len(rows), people.places
 
     def looked(self, stamp: float, camera: Camera) -> None:
         """An image from any camera of the team has been searched for people."""
@@ -68,15 +69,16 @@ class Surroundings:
     def crowd(self, now: float) -> Crowd:
         return self._people.crowd(now)
 
-    def hazards(self, now: float, margin: float) -> tuple[np.ndarray, np.ndarray]:
+    def hazards(self, now: float, margin: float, guesses: bool) -> tuple[np.ndarray, np.ndarray]:
         """The movers and the walls, for a robot that keeps `margin` from what stands still."""
         if margin not in self._walls:
             boxes = np.insert(self.limits.footprints, 4, margin, axis=1)
             self._walls[margin] = np.concatenate([boxes, posts(self._scan, margin)])
+        people = self._movers if guesses else self._movers[: self._known_rows]
         if not self._teammates:
-            return self._movers, self._walls[margin]
+            return people, self._walls[margin]
         movers, walls = self._teammates.hazards(now)
-        return np.concatenate([self._movers, movers]), np.concatenate([self._walls[margin], walls])
+        return np.concatenate([people, movers]), np.concatenate([self._walls[margin], walls])
 
     def has_seen(self, x: float, y: float, z: float, now: float) -> bool:
         return was_seen(x, y, z, now - SEEN_FOR, self._sight.looks, self._places, self.limits.footprints)
