@@ -1,13 +1,17 @@
-"""The Crazyflie driver: the same code for a radio and for the simulator."""
+"""The Crazyflie driver: the same code for a radio, the simulator and offline flights.
+
+A drone that is flown by streamed setpoints falls when they stop. So each setpoint goes out as a whole
+trajectory for the firmware's high-level commander, which ends on the floor unless the next one replaces it.
+"""
 
 import math
-import time
-from collections.abc import Callable
+from collections import deque
+from statistics import median
 
 import numpy as np
 
-from avp.geometry.transforms import wrap_angle
-from avp.robots.crazyflie_link import CrazyflieLink
+from avp.robots.crazyflie_commands import Commands, Link, plan
+from avp.robots.crazyflie_descent import GRAVITY, BlindDescent
 from avp.robots.robot import Health, Setpoint, Telemetry
 
 # The stock controller ignores a setpoint's velocity, and trails a moving one. Leading the setpoint by the
@@ -21,76 +25,112 @@ YAW_GAIN = 6.0  # 1/s
 LANDING_DEPTH = 0.15  # m
 LANDING_SPEED = 0.6  # m/s on average; the curve's peak is 2.2 times this
 LANDING_EXTRA = 0.6  # s
-LANDED_HEIGHT = 0.15  # m above the floor that count as down
-LANDING_GRACE = 2.0  # s more to wait for a drone that does not read as down
+LANDING_GRACE = 2.0  # s more to wait for a drone that has not reported its motors off
+FRESH = 0.5  # s; older news of the motors is no reason to disarm
 FLUSH_TIME = 0.1  # s for the last commands to leave; closing a radio link discards its queue
+HOVER_SAMPLES = 100  # setpoints, or 5 s, over which a hover's thrust is measured
+MANUAL_THRUST = (10001, 60000)  # what cflib's 0 and 100 percent stand for
 
 
 def commanded(setpoint: Setpoint) -> tuple[np.ndarray, float]:
     """The position and the yaw, in radians, that put the stock controller on `setpoint`."""
     lead = (setpoint.velocity + setpoint.acceleration / VELOCITY_GAIN) / POSITION_GAIN
-    return setpoint.position + lead, float(wrap_angle(setpoint.yaw + setpoint.yaw_rate / YAW_GAIN))
+    return setpoint.position + lead, math.remainder(setpoint.yaw + setpoint.yaw_rate / YAW_GAIN, math.tau)
 
 
 class CrazyflieRobot:
-    """A `Robot`. `on_telemetry` is called from cflib's thread."""
+    """A `Robot`."""
 
-    def __init__(
-        self,
-        uri: str,
-        on_telemetry: Callable[[Telemetry], None] = lambda telemetry: None,
-        connect_timeout: float = 60.0,
-    ) -> None:
-        self.link = CrazyflieLink(uri, on_telemetry, connect_timeout)
-        self._streaming = False
+    def __init__(self, link: Link) -> None:
+        self._link, self._monitor, self._commands = link, link.monitor, Commands(link)
+        self._last: Setpoint | None = None  # while it follows setpoints
         self._floor = 0.0
-        self._height = 0.0  # of the last setpoint
+        self._hover_thrusts: deque[float] = deque(maxlen=HOVER_SAMPLES)
+        self._descent: BlindDescent | None = None
         self._landing_ends = -math.inf
+        self._asked_to_arm = False
 
     @property
     def telemetry(self) -> Telemetry | None:
-        return self.link.telemetry
+        return self._monitor.telemetry
 
     @property
     def health(self) -> Health | None:
-        return self.link.health
+        return self._monitor.health
 
     @property
     def airborne(self) -> bool:
-        overdue = time.monotonic() - self._landing_ends
-        is_low = self.telemetry is not None and self.telemetry.position[2] < self._floor + LANDED_HEIGHT
-        return self._streaming or overdue < (0.0 if is_low else LANDING_GRACE)
+        if self._last is not None or self._descent is not None:
+            return True
+        return self._link.now() - self._landing_ends < (0.0 if self._is_down() else LANDING_GRACE)
 
     def arm(self) -> None:
-        self.link.cf.supervisor.send_arming_request(True)
+        if (telemetry := self.telemetry) is None:
+            return
+        self._asked_to_arm = True
+        # Whoever last streamed a setpoint, as `close_link` does, outranks the high-level commander until now.
+        self._commands.low_level.send_notify_setpoint_stop()
+        self._commands.define_plan()
+        self._commands.store_plan(plan(telemetry.position, telemetry.yaw, telemetry.position[2]))
+        self._commands.supervisor.send_arming_request(True)
 
     def follow(self, setpoint: Setpoint) -> None:
-        if not self._streaming:
-            self._streaming, self._floor = True, setpoint.position[2]
-        self._height = setpoint.position[2]
-        position, yaw = commanded(setpoint)
-        self.link.cf.commander.send_position_setpoint(*position, math.degrees(yaw))
+        if self._last is None:
+            self._floor = float(setpoint.position[2])
+            self._hover_thrusts.clear()
+        self._last = setpoint
+        if self._monitor.thrust > 0:
+            self._hover_thrusts.append(self._monitor.thrust / (1 + setpoint.acceleration[2] / GRAVITY))
+        self._commands.store_plan(plan(*commanded(setpoint), self._floor))
+        self._commands.start_plan()
 
     def land(self) -> None:
-        cf = self.link.cf
-        if self._streaming:
-            height = max(self._height, self.telemetry.position[2] if self.telemetry else 0.0, self._floor)
-            duration = LANDING_EXTRA + (height - self._floor + LANDING_DEPTH) / LANDING_SPEED
-            cf.commander.send_notify_setpoint_stop()
-            cf.high_level_commander.land(self._floor - LANDING_DEPTH, duration, yaw=None)
-            self._streaming, self._landing_ends = False, time.monotonic() + duration + FLUSH_TIME
-        elif not self.airborne:
-            cf.supervisor.send_arming_request(False)  # armed propellers may idle
+        if self._descent is not None:
+            self.sink()
+        elif self._last is not None:
+            heights = [self._last.position[2], self.telemetry.position[2] if self.telemetry else self._floor]
+            duration = (
+                LANDING_EXTRA + (max(*heights, self._floor) - self._floor + LANDING_DEPTH) / LANDING_SPEED
+            )
+            self._commands.high_level.land(self._floor - LANDING_DEPTH, duration, yaw=None)
+            self._last, self._landing_ends = None, self._link.now() + duration + FLUSH_TIME
+        elif self._asked_to_arm and not self.airborne and self._is_down():
+            self._commands.supervisor.send_arming_request(False)  # armed propellers may idle
+            self._asked_to_arm = self._monitor.plan_stored = False
+
+    def sink(self) -> None:
+        if self._last is not None and self._hover_thrusts:
+            self._descent, self._last = BlindDescent(self._last, self._floor), None
+            self._landing_ends = self._link.now() + self._descent.duration
+        if self._descent is None:  # it has not left the floor, or the firmware is landing it already
+            self.land()
+        elif (left := self._landing_ends - self._link.now()) > 0:
+            forward, right, share = self._descent.at(self._descent.duration - left)
+            percent = float(np.interp(share * median(self._hover_thrusts), MANUAL_THRUST, (0, 100)))
+            tilt = math.degrees(right), math.degrees(forward)
+            self._commands.low_level.send_setpoint_manual(*tilt, 0.0, percent, False)
+        else:
+            self._commands.low_level.send_stop_setpoint()
+            self._descent = None
+
+    def locate(self, stamp: float, numbers: np.ndarray) -> None:
+        """Take x, y, z and a quaternion from motion capture, if the link's monitor expects those."""
+        external = self._monitor.external
+        if external is not None and external.accept(stamp, numbers, self._link.now(), self._last is not None):
+            self._commands.external.send_extpose(*numbers)
 
     def emergency_stop(self) -> None:
-        self.link.cf.supervisor.send_emergency_stop()
-        self._streaming, self._landing_ends = False, -math.inf
+        self._commands.supervisor.send_emergency_stop()
+        self._last, self._descent, self._landing_ends = None, None, -math.inf
 
     def close(self) -> None:
-        if self.health is not None:
+        while self.airborne:  # which times out
             self.land()
-            while self.airborne:  # which times out
-                time.sleep(FLUSH_TIME)
-            self.link.cf.supervisor.send_arming_request(False)
-            time.sleep(FLUSH_TIME)
-        self.link.close()
+            self._link.wait(FLUSH_TIME / 2)
+        self.land()
+        self._link.wait(FLUSH_TIME)
+        self._link.close()
+
+    def _is_down(self) -> bool:
+        """Whether it is known that the motors give no thrust. Disarming in the air would stop them."""
+        return not self._monitor.driven and self._link.now() - self._monitor.health_stamp < FRESH

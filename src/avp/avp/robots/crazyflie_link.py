@@ -4,30 +4,25 @@ import logging
 import struct
 import threading
 import time
-from collections.abc import Callable
 
 import cflib.crtp
-import numpy as np
-from cflib.crazyflie import Crazyflie, link_statistics, supervisor
+from cflib.crazyflie import Crazyflie, link_statistics, mem
 from cflib.crazyflie.log import LogConfig
 from cflib.crtp.crtpstack import CRTPPacket, CRTPPort
 from cflib.crtp.radiodriver import RadioDriver
 from cflib.crtp.udpdriver import UdpDriver
-from scipy.spatial.transform import Rotation
 
-from avp.geometry.transforms import rigid
+from avp.robots.crazyflie_commands import PROTOCOL
+from avp.robots.crazyflie_monitor import (
+    HEALTH_PERIOD_MS,
+    HEALTH_VARIABLES,
+    KALMAN_ESTIMATOR,
+    PID_CONTROLLER,
+    POSE_PERIOD_MS,
+    POSE_VARIABLES,
+    Monitor,
+)
 from avp.robots.log_clock import LogClock
-from avp.robots.robot import Health, Telemetry
-
-POSE_PERIOD_MS = 30
-HEALTH_PERIOD_MS = 100
-POSE_VARIABLES = [f"stateEstimate.{name}" for name in ("x", "y", "z", "roll", "pitch", "yaw")]
-VARIANCES = ["kalman.varX", "kalman.varY", "kalman.varZ"]
-HEALTH_VARIABLES = ["pm.vbat", "pm.state", "supervisor.info", *VARIANCES]
-
-OLDEST_PROTOCOL = 12  # older firmware lacks the supervisor's port
-LOW_POWER = 3  # of `pm.state`
-LARGEST_VARIANCE = 0.2**2  # m^2; it reads 0 when the Kalman filter is not running at all
 
 PING_PERIOD = 0.2  # s
 RETRY_PAUSE = 0.3  # s
@@ -39,25 +34,40 @@ logging.getLogger("cflib").addHandler(logging.NullHandler())
 
 
 class CrazyflieLink:
-    """Connects in the background, trying for `timeout` seconds. A link that is lost stays lost."""
+    """A `Link`. It connects in the background, trying for `timeout` seconds. A link that is lost stays lost.
 
-    def __init__(self, uri: str, on_telemetry: Callable[[Telemetry], None], timeout: float) -> None:
+    Only its own thread calls cflib, whose radio driver blocks for up to 2 s on each packet.
+    """
+
+    def __init__(self, uri: str, monitor: Monitor, timeout: float = 60.0) -> None:
         self.uri = uri
-        self.telemetry: Telemetry | None = None
-        self.health: Health | None = None
+        self.monitor = monitor
+        self.trajectory_memory = 0
         self.error = ""  # why it gave up connecting, or lost the link
         self.clock = LogClock()
         self.cf = Crazyflie()
-        self._on_telemetry = on_telemetry
         self._last_heard = 0.0
-        self._echoed = False
+        self._echoed = self._usable = False
+        self._outbox: dict[tuple[int, int], CRTPPacket] = {}
+        self._posted = threading.Condition()
         self._closing = threading.Event()
         cflib.crtp.CLASSES[:] = [UdpDriver, RadioDriver]  # each touches only a uri of its own scheme
         self._thread = threading.Thread(target=self._run, args=(timeout,), name="crazyflie", daemon=True)
         self._thread.start()
 
+    now = staticmethod(time.time)
+    wait = staticmethod(time.sleep)
+
+    def send_packet(self, packet: CRTPPacket) -> None:
+        """It replaces any unsent packet of its kind, so a slow radio builds no backlog of old commands."""
+        kind = packet.header, packet.data[0]
+        with self._posted:
+            if self._usable:
+                self._outbox.pop(kind, None)
+                self._outbox[kind] = packet
+                self._posted.notify()
+
     def close(self) -> None:
-        """Disconnect. cflib sends zero thrust as it does so."""
         self._closing.set()
         self._thread.join(CLOSE_TIMEOUT)
 
@@ -72,11 +82,24 @@ class CrazyflieLink:
             if self._closing.wait(RETRY_PAUSE):
                 return
             self.cf = Crazyflie()
-        self.error = self._start_logs()
-        while not self._closing.is_set():
-            self.cf.link_statistics.latency.ping()
-            self._closing.wait(PING_PERIOD)
+        if cause := self._prepare():
+            self.error = cause
+        else:
+            self._usable = True
+            self._send_until_closed()
         self.cf.close_link()
+
+    def _send_until_closed(self) -> None:
+        next_ping = 0.0
+        while not self._closing.is_set():
+            if time.monotonic() >= next_ping:
+                self.cf.link_statistics.latency.ping()
+                next_ping = time.monotonic() + PING_PERIOD
+            with self._posted:
+                self._posted.wait_for(lambda: self._outbox, next_ping - time.monotonic())
+                packets, self._outbox = self._outbox, {}
+            for packet in packets.values():
+                self.cf.send_packet(packet)
 
     def _connect(self, deadline: float) -> str:
         """One attempt. Returns why it failed, or nothing."""
@@ -84,8 +107,10 @@ class CrazyflieLink:
         connected = threading.Event()
         causes: list[str] = []
         # A send error joins cflib's ping thread while holding the lock that the thread waits for.
-        # So that thread never starts, and `_run` sends the pings.
+        # So that thread never starts, and this one sends the pings.
         cf.link_statistics.latency.start = lambda: None
+        # `close_link` sends zero thrust, which would drop a drone that is landing by itself.
+        cf.commander.send_setpoint = lambda *setpoint: None
         cf.fully_connected.add_callback(lambda uri: connected.set())
         cf.connection_failed.add_callback(lambda uri, message: causes.append(message))
         cf.packet_received.add_callback(self._heard)
@@ -98,12 +123,24 @@ class CrazyflieLink:
                 return "it does not answer."
         return ""
 
-    def _start_logs(self) -> str:
+    def _prepare(self) -> str:
         """Returns why this drone cannot be used, or nothing."""
         cf = self.cf
         version = cf.platform.get_protocol_version()
-        if version < OLDEST_PROTOCOL:
-            return f"Update the firmware at {self.uri}: its protocol is {version}, not {OLDEST_PROTOCOL}."
+        if version < PROTOCOL:
+            return f"Update the firmware at {self.uri}: its protocol is {version}, not {PROTOCOL}."
+        memories = cf.mem.get_mems(mem.MemoryElement.TYPE_TRAJ)
+        if not memories:
+            return f"The firmware at {self.uri} has no memory for trajectories."
+        self.trajectory_memory = memories[0].id
+        if (controller := int(cf.param.get_value("stabilizer.controller"))) != PID_CONTROLLER:
+            return f"The firmware at {self.uri} has stabilizer.controller {controller}; avp needs 1, PID."
+        # With no positioning deck the firmware starts an estimator that ignores external poses.
+        estimator = int(cf.param.get_value("stabilizer.estimator"))
+        if self.monitor.external is not None and estimator != KALMAN_ESTIMATOR:
+            cf.param.set_value("stabilizer.estimator", KALMAN_ESTIMATOR)
+
+        cf.add_header_callback(self._write_answered, CRTPPort.MEM, mem.CHAN_WRITE)
         cf.connection_lost.add_callback(self._lost)
         cf.add_header_callback(self._echo, CRTPPort.LINKCTRL, link_statistics.ECHO_CHANNEL)
         for variables, period, callback in (
@@ -131,30 +168,16 @@ class CrazyflieLink:
         self.clock.add_round_trip(time.time() - sent)
         self._echoed = True
 
+    def _write_answered(self, packet: CRTPPacket) -> None:
+        self.monitor.write_answered(packet.data)
+
     def _pose_logged(self, stamp_ms: int, values: dict[str, float], block: LogConfig) -> None:
         stamp = self.clock.host_time(stamp_ms, time.time())
-        x, y, z, roll, pitch, yaw = numbers = [values[name] for name in POSE_VARIABLES]
-        if not self._echoed or not np.isfinite(numbers).all():
-            return
-        rotation = Rotation.from_euler("ZYX", [yaw, -pitch, roll], degrees=True)  # pitch is logged inverted
-        self.telemetry = Telemetry(stamp, rigid(rotation.as_matrix(), np.array([x, y, z])))
-        self._on_telemetry(self.telemetry)
+        if self._echoed:
+            self.monitor.pose_logged(stamp, values)
 
     def _health_logged(self, stamp_ms: int, values: dict[str, float], block: LogConfig) -> None:
-        def is_set(bit: int) -> bool:
-            return bool(int(values["supervisor.info"]) >> bit & 1)
-
-        halted = is_set(supervisor.BIT_IS_LOCKED) or is_set(supervisor.BIT_IS_CRASHED)
-        problem = ""
-        if halted:
-            problem = "The firmware has locked the motors; restart the drone."
-        elif is_set(supervisor.BIT_IS_TUMBLED):
-            problem = "The drone is not upright."
-        elif values["pm.state"] >= LOW_POWER:
-            problem = f"The battery is low, at {values['pm.vbat']:.2f} V."
-        elif not all(0 < values[name] < LARGEST_VARIANCE for name in VARIANCES):
-            problem = "The drone does not know its position; check its positioning system."
-        self.health = Health(values["pm.vbat"], is_set(supervisor.BIT_CAN_FLY), problem, halted)
+        self.monitor.health_logged(self.clock.host_time(stamp_ms, time.time()), values)
 
 
 def _without_traceback(message: str) -> str:

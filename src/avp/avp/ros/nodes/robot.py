@@ -1,16 +1,23 @@
 """Flies a Crazyflie, real or simulated, to the viewpoints that it is sent."""
 
+import math
 import time
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from pydantic import NonNegativeFloat
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.expand_topic_name import expand_topic_name
+from rclpy.task import Future
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from avp.errors import InputError
-from avp.robots.limits import check_uri, flight_limits
+from avp.recordings.messages import from_stamp
+from avp.robots.external_pose import ExternalPose
+from avp.robots.limits import SIMULATOR_FENCE, check_uri, flight_limits
 from avp.robots.pilot import TICK, Pilot, State
 from avp.robots.robot import Telemetry
 from avp.ros import convert, domain, names, qos
@@ -24,6 +31,7 @@ from avp.ros.viewpoint_server import ViewpointServer
 from avp.viewpoint.flight import FlightLimits
 
 IN_THE_AIR = (State.TAKING_OFF, State.FLYING, State.LANDING)
+FARTHEST_FENCE = 30.0  # m from the origin; the drone's trajectories hold millimetres in 16 bits
 
 
 class Settings(RobotSettings):
@@ -35,15 +43,27 @@ class Settings(RobotSettings):
     """The z in metres at which take-off ends, or the nearest one inside the fence."""
     duration: NonNegativeFloat = 0.0
     """Seconds of flight from the end of take-off, then land and exit. 0 flies until told."""
+    handheld: bool = False
+    """Publish the pose of a drone that you carry. Nothing can start its motors, and it needs no fence."""
+    external_pose: str = ""
+    """A PoseStamped topic from motion capture, in the frame map, for a drone with no positioning deck."""
 
     def limits(self) -> FlightLimits:
-        return flight_limits(
-            self.robot, self.fence, self.clearance, self.speed, self.obstacles, self.separation
-        )
+        fence = self.fence or (SIMULATOR_FENCE if self.handheld else ())
+        return flight_limits(self.robot, fence, self.clearance, self.speed, self.obstacles, self.separation)
 
     def check(self) -> None:
         self.limits()
         check_uri(self.robot, self.uri)
+        if max(map(abs, self.fence), default=0.0) > FARTHEST_FENCE:
+            raise InputError(f"A Crazyflie's fence must be within {FARTHEST_FENCE:g} m of the origin.")
+        if not math.isfinite(self.takeoff_height):
+            raise InputError(f"takeoff_height must be a number of metres, not {self.takeoff_height}.")
+        if self.external_pose:
+            try:
+                expand_topic_name(self.external_pose, "robot", "/drone1")
+            except (InvalidTopicNameException, ValueError) as error:
+                raise InputError(f"external_pose must name a topic, not {self.external_pose!r}.") from error
 
 
 class RobotNode(AvpNode):
@@ -54,6 +74,8 @@ class RobotNode(AvpNode):
         self._settings = settings = declare(self, Settings)
         try:
             from avp.robots.crazyflie import CrazyflieRobot
+            from avp.robots.crazyflie_link import CrazyflieLink
+            from avp.robots.crazyflie_monitor import Monitor
         except ModuleNotFoundError as error:
             raise InputError(
                 f"Flying needs {error.name}: pip install '.[crazyflie]' in the clone."
@@ -64,17 +86,25 @@ class RobotNode(AvpNode):
         self._states = self.create_publisher(String, "state", qos.LATCHED)
         self._transforms = TransformPublisher(self)
         self._meter = Meter()
-        self._robot = CrazyflieRobot(settings.uri, self._publish_pose)
-        self._pilot = pilot = Pilot(self._robot, settings.limits(), settings.takeoff_height)
+        external = ExternalPose(settings.external_pose) if settings.external_pose else None
+        self._link = CrazyflieLink(settings.uri, Monitor(self._publish_pose, external))
+        self._robot = CrazyflieRobot(self._link)
+        self._pilot = pilot = Pilot(
+            self._robot, settings.limits(), settings.takeoff_height, settings.handheld
+        )
         self._published_state: State | None = None
-        self._has_flown = self._stopping = False
+        self._checked: Future | None = None  # what a call to takeoff waits for
+        self._has_started = self._stopping = False
 
-        SurroundingsFeed(self, settings, pilot.surroundings, pilot.see, lambda: None)
+        SurroundingsFeed(self, settings, pilot.surroundings, pilot.see, pilot.filmed)
         self._goals = ViewpointServer(self, pilot.go_to, pilot.cancel, self._pose)
-        self.create_service(Trigger, "takeoff", self._take_off)
+        if external is not None:
+            self.create_subscription(PoseStamped, settings.external_pose, self._locate, qos.SENSOR)
+        # In the default group, a call that waits would hold up the timer that ends its wait.
+        self.create_service(Trigger, "takeoff", self._take_off, callback_group=ReentrantCallbackGroup())
         self.create_service(Trigger, "land", self._land)
         self.create_service(Trigger, "emergency_stop", self._emergency_stop)
-        # Setpoints must flow even if ROS's clock pauses or jumps back.
+        # The pilot must tick even if ROS's clock pauses or jumps back.
         self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self.create_timer(1.0, self._publish_state)
         Diagnostics(self, self._report)
@@ -90,9 +120,14 @@ class RobotNode(AvpNode):
         pilot, duration = self._pilot, self._settings.duration
         pilot.tick(time.time())
         self._goals.update()
-        waits_for_takeoff = pilot.state is State.GROUNDED and not (self._has_flown or self._stopping)
-        starts_itself = self._settings.robot == "sim" and waits_for_takeoff and not pilot.blind
-        if starts_itself and (why := pilot.take_off()):
+        if self._checked is not None and not pilot.checking:
+            self._checked.set_result(None)
+            self._checked = None
+        elif self._stopping or self._has_started or pilot.state is not State.GROUNDED:
+            pass
+        elif self._settings.handheld:
+            self._stopping = 0 < duration <= pilot.seconds_in_state
+        elif self._settings.robot == "sim" and not pilot.blind and (why := pilot.take_off()):
             self.get_logger().warning(f"Cannot take off yet. {why}", throttle_duration_sec=5.0)
         if pilot.state is State.FLYING and 0 < duration <= pilot.seconds_in_state:
             pilot.land()
@@ -101,20 +136,33 @@ class RobotNode(AvpNode):
                 f"{pilot.state.value.replace('_', ' ').capitalize()}. {pilot.fault}".strip()
             )
             self._publish_state()
+        self._exit_if_done()
 
-        link_error = self._robot.link.error
+    def _exit_if_done(self) -> None:
+        pilot, link_error = self._pilot, self._link.error
         if pilot.state in IN_THE_AIR:
-            self._has_flown = True
-        elif self._stopping or (duration > 0 and self._has_flown):
-            self.finish(1 if pilot.fault or pilot.state is State.STOPPED else 0)
-        elif link_error and pilot.state is State.CONNECTING:
+            self._has_started |= self._robot.airborne
+        elif link_error and pilot.state is State.CONNECTING and not self._stopping:
             raise InputError(link_error)
         elif link_error:
             self.get_logger().error(link_error)
             self.finish(1)
+        elif self._stopping or (self._settings.duration > 0 and self._has_started):
+            self.finish(1 if (pilot.fault and self._has_started) or pilot.state is State.STOPPED else 0)
 
-    def _take_off(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    def _locate(self, message: PoseStamped) -> None:
+        place, turn = message.pose.position, message.pose.orientation
+        numbers = np.array([place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w])
+        self._robot.locate(from_stamp(message.header.stamp), numbers)
+
+    async def _take_off(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """Answers once the checks have passed, or one has failed."""
         why = "The node is shutting down." if self._stopping else self._pilot.take_off()
+        if not why:
+            self._checked = checked = Future(executor=self.executor)
+            await checked
+            if self._pilot.state is not State.TAKING_OFF:
+                why = self._pilot.fault or "The take-off was called off."
         return Trigger.Response(success=not why, message=why or "Taking off.")
 
     def _land(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
@@ -144,16 +192,19 @@ class RobotNode(AvpNode):
         self._states.publish(String(data=self._pilot.state.value))
 
     def _report(self) -> Status:
-        pilot, health, link = self._pilot, self._robot.health, self._robot.link
+        pilot, health, link = self._pilot, self._robot.health, self._link
         values = {"state": pilot.state.value, "uri": link.uri, **self._meter.read()}
         if health is None:
             return Status(f"Connecting to {link.uri}.", values, WARN)
         values |= {"link_delay_ms": 1000 * link.clock.delay, "battery_volts": health.battery}
-        if error := link.error or ("Telemetry is stale." if pilot.stale else health.problem or pilot.fault):
+        if error := link.error or ("Telemetry is stale." if pilot.stale else health.problem or health.lost):
             return Status(error, values, ERROR)
-        if pilot.blind:
-            return Status(f"Nothing is coming on {names.SKELETONS}.", values, WARN)
-        return Status(pilot.state.value, values, OK)
+        if pilot.fault:
+            return Status(pilot.fault, values, ERROR)
+        doubts = health.doubts.values() if pilot.state is State.GROUNDED or pilot.checking else ()
+        if warning := pilot.blindness() or ("" if self._settings.handheld else " ".join(doubts)):
+            return Status(warning, values, WARN)
+        return Status("handheld" if self._settings.handheld else pilot.state.value, values, OK)
 
 
 def main() -> None:

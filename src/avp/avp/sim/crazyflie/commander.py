@@ -1,74 +1,41 @@
-"""The firmware's commanders and supervisor: who steers, and whether the motors may run."""
+"""The firmware's commanders: who steers."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
-from cflib.crazyflie import supervisor
-
-from avp.sim.crazyflie.vehicle import STEP, Target
-
-LEVEL_AFTER = 0.5  # s without a streamed setpoint
-LOCK_AFTER = 2.0  # s without one
-
-
-@dataclass(frozen=True)
-class _Landing:
-    start: Target
-    height: float
-    duration: float
-
-    def at(self, elapsed: float) -> Target:
-        """The high-level planner's curve: no velocity, acceleration or jerk at either end."""
-        t = elapsed / self.duration
-        share = t**4 * (35 - 84 * t + 70 * t**2 - 20 * t**3)
-        x, y, z = self.start.position
-        return replace(self.start, position=np.array([x, y, z + share * (self.height - z)]))
+from avp.sim.crazyflie.dynamics import STEP
+from avp.sim.crazyflie.planner import Landing, Trajectory
+from avp.sim.crazyflie.vehicle import Target, Tilt
 
 
 class Commander:
-    """Needs arming, as the brushless models do. Streamed setpoints outrank the high-level commander."""
+    """A streamed setpoint outranks the high-level commander, even after the stream has gone silent."""
 
     def __init__(self) -> None:
-        self.armed = False
-        self.locked = False  # until reboot
-        self.motors_on = False
+        self.setpoint: Target | Tilt | None = None  # None is zero thrust
+        self.age = 0.0  # s since anyone set it
+        self.plan: Landing | Trajectory | None = None
         self._streaming = False
-        self._setpoint: Target | None = None
-        self._landing: _Landing | None = None
-        self._elapsed = 0.0  # s since the last setpoint, or since the landing began
+        self._disabled = False  # the planner gives nothing, not even zero thrust
+        self._elapsed = 0.0  # s into the plan
 
-    @property
-    def supervisor_info(self) -> int:
-        bits = {
-            supervisor.BIT_CAN_BE_ARMED: not self.armed and not self.locked,
-            supervisor.BIT_IS_ARMED: self.armed,
-            supervisor.BIT_CAN_FLY: self.armed and not self.locked,
-            supervisor.BIT_IS_FLYING: self.motors_on,
-            supervisor.BIT_IS_LOCKED: self.locked,
-            supervisor.BIT_HL_CONTROL_ACTIVE: self._landing is not None,
-        }
-        return sum(is_set << bit for bit, is_set in bits.items())
-
-    def stream(self, setpoint: Target | None) -> None:
-        """Take a low-level setpoint. None is zero thrust."""
-        self._streaming, self._setpoint, self._landing, self._elapsed = True, setpoint, None, 0.0
+    def stream(self, setpoint: Target | Tilt | None) -> None:
+        """Take a low-level setpoint, and stop the planner."""
+        self.setpoint, self.age, self._streaming = setpoint, 0.0, True
+        self.plan, self._disabled = None, False
 
     def end_stream(self) -> None:
-        """Hand over to the high-level commander. Until it has a plan, the last setpoint stays and ages."""
+        """Hand over to the high-level commander. If it has no plan, that turns the motors off."""
         self._streaming = False
 
-    def land(self, start: Target, height: float, duration: float) -> None:
-        if not self._streaming and self._landing is None:
-            self._setpoint, self._landing, self._elapsed = None, _Landing(start, height, duration), 0.0
+    def start(self, plan: Landing | Trajectory) -> None:
+        if not (isinstance(plan, Landing) and isinstance(self.plan, Landing)):
+            self.plan, self._elapsed, self._disabled = plan, 0.0, False
 
-    def step(self) -> Target | None:
-        """Advance by `STEP`, and say what the controller steers for. None turns the motors off."""
+    def step(self, can_fly: bool) -> None:
+        self.age += STEP
         self._elapsed += STEP
-        if self._landing is not None and self._elapsed >= self._landing.duration:
-            self._landing = None
-        target = self._setpoint if self._landing is None else self._landing.at(self._elapsed)
-        if self._setpoint is not None and self._elapsed > LEVEL_AFTER:
-            self.locked |= self.motors_on and self._elapsed > LOCK_AFTER
-            target = replace(self._setpoint, level=True)
-        self.motors_on = target is not None and self.armed and not self.locked
-        return target if self.motors_on else None
+        if not can_fly or (isinstance(self.plan, Landing) and self._elapsed >= self.plan.duration):
+            self.plan = None
+        target = None if self.plan is None else self.plan.at(self._elapsed)
+        if self.plan is not None and target is None:
+            self.plan, self._disabled = None, True
+        if can_fly and not self._streaming and not self._disabled:
+            self.setpoint, self.age = target, 0.0

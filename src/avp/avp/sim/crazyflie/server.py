@@ -3,21 +3,22 @@
 import socket
 import threading
 import time
-from collections import deque
 from contextlib import suppress
 
 import numpy as np
 
 from avp.errors import InputError
 from avp.geometry.pose_history import PoseHistory
+from avp.sim.crazyflie.dynamics import STEP
 from avp.sim.crazyflie.firmware import STEP_MS, Firmware
-from avp.sim.crazyflie.vehicle import STEP, Vehicle
+from avp.sim.crazyflie.radio import DelayLine
+from avp.sim.crazyflie.vehicle import Vehicle, warm_up
 from avp.sim.room import TAKEOFF_SPOT
 
 LANDING_WAIT = 8.0  # s that `close` gives the client to land
 CLIENT_SILENCE = 2.0  # s after which another client may take over
 #: Steps made up for at once. If the host stalls for longer, the flight pauses instead: the client has
-#: probably stalled too, and the setpoint watchdog would crash the vehicle.
+#: probably stalled too, and the drone would take it for gone.
 LONGEST_CATCH_UP = 25
 LARGEST_PACKET = 32  # bytes
 
@@ -33,8 +34,10 @@ class SimulatedCrazyflie:
         position_noise: float = 0.02,
         angle_noise: float = np.radians(1.0),
         delay: float = 0.03,
+        yaw: float = 0.0,
     ) -> None:
-        self.firmware = Firmware(Vehicle(seed, start, position_noise, angle_noise))
+        warm_up()
+        self.firmware = Firmware(Vehicle(seed, start, position_noise, angle_noise, yaw))
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         try:
             self._socket.bind(("127.0.0.1", port))
@@ -45,9 +48,8 @@ class SimulatedCrazyflie:
         self.port: int = self._socket.getsockname()[1]
         self.uri = f"udp://127.0.0.1:{self.port}"
 
-        self._delay_ms = round(1000 * delay)
-        self._uplink: deque[tuple[int, bytes]] = deque()  # with the firmware's time of delivery
-        self._downlink: deque[tuple[int, bytes]] = deque()
+        self._uplink: DelayLine[bytes] = DelayLine(delay)
+        self._downlink: DelayLine[bytes] = DelayLine(delay)
         self._client: tuple[str, int] | None = None
         self._last_heard = -np.inf
         self._boot = time.time()
@@ -66,7 +68,7 @@ class SimulatedCrazyflie:
 
     @property
     def flying(self) -> bool:
-        return self.firmware.commander.motors_on or not self.firmware.vehicle.on_floor
+        return self.firmware.motors_on or not self.firmware.vehicle.on_floor
 
     def true_pose(self, stamp: float) -> np.ndarray:
         """`T_world_body` at a `time.time()` of the last 5 s; the newest pose for any other."""
@@ -97,29 +99,24 @@ class SimulatedCrazyflie:
         wall_ms = int(1000 * (time.time() - self._boot))
         steps = (wall_ms - firmware.clock_ms) // STEP_MS + 1
         firmware.clock_ms += STEP_MS * max(0, steps - LONGEST_CATCH_UP)
-        self._listen(delivery_ms=wall_ms + self._delay_ms - STEP_MS // 2)  # at the nearest step
+        self._listen(wall_ms - STEP_MS // 2)  # so that a packet is delivered at the nearest step
         for _ in range(min(steps, LONGEST_CATCH_UP)):
-            outgoing = firmware.step()
+            firmware.step()
             self._history.add(self._boot + firmware.clock_ms / 1000, firmware.vehicle.pose)
-            answers = (firmware.receive(packet) for packet in _arrived(self._uplink, firmware.clock_ms))
-            outgoing += [answer for answer in answers if answer is not None]
-            self._downlink.extend((firmware.clock_ms + self._delay_ms, packet) for packet in outgoing)
-        for packet in _arrived(self._downlink, wall_ms):
+            answers = [firmware.receive(packet) for packet in self._uplink.arrived(firmware.clock_ms)]
+            for packet in firmware.log_packets() + answers:
+                if packet is not None and not firmware.faults.mute:
+                    self._downlink.send(firmware.clock_ms, packet)
+        for packet in self._downlink.arrived(wall_ms):
             with suppress(BlockingIOError):  # a full buffer loses the packet, as a radio might
                 self._socket.sendto(packet, self._client)  # type: ignore[arg-type]
 
-    def _listen(self, delivery_ms: int) -> None:
+    def _listen(self, clock_ms: int) -> None:
         with suppress(BlockingIOError):
             while True:
                 packet, sender = self._socket.recvfrom(LARGEST_PACKET)
                 now = time.monotonic()
                 if sender == self._client or now - self._last_heard > CLIENT_SILENCE:
                     self._client, self._last_heard = sender, now
-                    self._uplink.append((delivery_ms, packet))
-
-
-def _arrived(link: deque[tuple[int, bytes]], clock_ms: int) -> list[bytes]:
-    packets = []
-    while link and link[0][0] <= clock_ms:
-        packets.append(link.popleft()[1])
-    return packets
+                    if not self.firmware.faults.deaf:
+                        self._uplink.send(clock_ms, packet)

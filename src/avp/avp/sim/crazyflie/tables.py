@@ -8,19 +8,18 @@ from dataclasses import dataclass
 
 from cflib.crazyflie import log, param, toc
 
+from avp.robots.crazyflie_monitor import KALMAN_ESTIMATOR, PID_CONTROLLER
+
 LOG_VARIABLES = {
     **{f"stateEstimate.{name}": "float" for name in ("x", "y", "z", "roll", "pitch", "yaw")},
     **{f"kalman.var{axis}": "float" for axis in "XYZ"},
+    "stabilizer.thrust": "float",
     "pm.vbat": "float",
     "pm.state": "int8_t",
     "supervisor.info": "uint16_t",
 }
 _LOG_TYPES = {name: log.LogTocElement.get_id_from_cstring(kind) for name, kind in LOG_VARIABLES.items()}
-
-# cflib never reports a full connection to a table with no parameters, so there is one: the PID controller.
-_READ_ONLY_UINT8 = 0x48
-_PARAMETER_TYPES = {"stabilizer.controller": _READ_ONLY_UINT8}
-_PID_CONTROLLER = 1
+_UINT8 = 0x08  # a parameter's type
 
 
 def _contents_reply(types: Mapping[str, int], request: bytes) -> bytes:
@@ -30,10 +29,24 @@ def _contents_reply(types: Mapping[str, int], request: bytes) -> bytes:
     return request[:3] + bytes([types[name]]) + name.replace(".", "\0").encode() + b"\0"
 
 
-def parameter_reply(channel: int, request: bytes) -> bytes | None:
-    if channel == param.TOC_CHANNEL:
-        return _contents_reply(_PARAMETER_TYPES, request)
-    return request[:2] + bytes([0, _PID_CONTROLLER]) if channel == param.READ_CHANNEL else None
+class Parameters:
+    """Those that the driver reads or sets, as on a drone with a positioning deck."""
+
+    def __init__(self) -> None:
+        self.values = {"stabilizer.controller": PID_CONTROLLER, "stabilizer.estimator": KALMAN_ESTIMATOR}
+
+    @property
+    def kalman_runs(self) -> bool:
+        return self.values["stabilizer.estimator"] == KALMAN_ESTIMATOR
+
+    def reply(self, channel: int, request: bytes) -> bytes | None:
+        if channel == param.TOC_CHANNEL:
+            return _contents_reply(dict.fromkeys(self.values, _UINT8), request)
+        name = list(self.values)[struct.unpack_from("<H", request)[0]]
+        if channel == param.WRITE_CHANNEL:
+            self.values[name] = request[2]
+            return request
+        return request[:2] + bytes([0, self.values[name]]) if channel == param.READ_CHANNEL else None
 
 
 @dataclass

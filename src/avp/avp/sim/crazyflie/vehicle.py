@@ -1,35 +1,39 @@
 """A Crazyflie's body, controller and state estimate. It needs no socket and no wall clock."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from avp.geometry.transforms import from_quaternion, rigid
-from avp.sim.crazyflie.dynamics import Multirotor, SE3Control, quad_params, quat_dot
+from avp.robots.robot import pose_from_angles
+from avp.sim.crazyflie import dynamics
+from avp.sim.crazyflie.dynamics import FULL_THRUST, REST_HEIGHT, STEP, Vector
 from avp.sim.room import TAKEOFF_SPOT
 
-STEP = 0.01  # s; the firmware's position loop runs at 100 Hz too
-REST_HEIGHT = 0.015  # m, of the body's centre on its legs
 DRIFT_TIME = 3.0  # s over which the estimate's slow error is correlated
-
-# The stock firmware's cascade: position error asks for velocity, and velocity error for tilt.
-POSITION_GAIN = 2.0  # 1/s
-TOP_SPEED = 1.1  # m/s along each axis
-VELOCITY_GAIN = np.array([4.3, 4.3, 9.0])  # 1/s; the firmware's 25 degrees per m/s, and rotorpy's for z
+LEAST_THRUST = 20000 / 65535 * FULL_THRUST  # N; the firmware's position controller asks for no less
+_DRIFT_KEPT = math.exp(-STEP / DRIFT_TIME)
 
 
-@dataclass(frozen=True, eq=False)
-class Target:
-    """What the controller steers for."""
+class Target(NamedTuple):
+    """A place that the controller steers for."""
 
-    position: np.ndarray  # (3,) m
+    position: Vector  # m
     yaw: float  # rad
     level: bool = False  # hold the height alone, and drift
 
 
+class Tilt(NamedTuple):
+    """An attitude and a thrust, with no control of position."""
+
+    forward: float  # rad
+    right: float  # rad
+    thrust: float  # share of the most
+
+
 class Vehicle:
-    """rotorpy's Crazyflie over a floor at z = 0. It starts at rest, facing +x.
+    """rotorpy's Crazyflie over a floor at z = 0. It starts at rest.
 
     The noise figures are standard deviations along each axis. Half of their variance is white and half
     drifts. The controller believes the drifting position, so the true hover wanders as a real one does.
@@ -41,69 +45,74 @@ class Vehicle:
         start: tuple[float, float] = TAKEOFF_SPOT,
         position_noise: float = 0.02,
         angle_noise: float = np.radians(1.0),
+        yaw: float = 0.0,
     ) -> None:
         # Two streams, so that how often the estimate is read does not change the flight.
-        self._drift_random, self._white_random = np.random.default_rng(seed).spawn(2)
-        self._sigma = np.repeat([position_noise, angle_noise], 3) / np.sqrt(2)
-        self._drift = self._sigma * self._drift_random.standard_normal(6)
-        self._body = Multirotor(quad_params)
-        self._controller = SE3Control(quad_params)
-        self._controller.kp_pos = np.zeros(3)  # `_rotor_command` closes the position loop, with its limit
-        self._controller.kd_pos = VELOCITY_GAIN
-        self._state = {
-            "x": np.array([*start, REST_HEIGHT]),
-            "v": np.zeros(3),
-            "q": np.array([0.0, 0.0, 0.0, 1.0]),
-            "w": np.zeros(3),
-            "wind": np.zeros(3),
-            "rotor_speeds": np.zeros(4),
-        }
+        drift_random, white_random = np.random.default_rng(seed).spawn(2)
+        sigma = np.repeat([position_noise, angle_noise], 3) / np.sqrt(2)
+        self._drift = sigma * drift_random.standard_normal(6)
+        self._fresh_drift = _noise(drift_random, sigma * math.sqrt(1 - _DRIFT_KEPT**2))
+        self._white = _noise(white_random, sigma)
+        self._state = np.zeros(dynamics.STATE_SIZE)
+        self._state[:3] = *start, REST_HEIGHT
+        self._state[dynamics.ATTITUDE + 2 : dynamics.SPIN] = math.sin(yaw / 2), math.cos(yaw / 2)
+        self._commands = np.zeros(4)
+        self._error = np.zeros(6)
+        #: What the estimate's position and velocity are off by, on top of the noise.
+        self.offset = np.zeros(6)
+        self.thrust = 0.0  # share of the most that the controller asks for
         self.hardest_touchdown = 0.0  # m/s
+
+    @property
+    def position(self) -> np.ndarray:
+        """The true one."""
+        return self._state[:3].copy()
 
     @property
     def pose(self) -> np.ndarray:
         """The true `T_world_body`."""
-        return from_quaternion(self._state["q"], self._state["x"])
+        return pose_from_angles(*self._state[:3].tolist(), *dynamics.angles(self._state))
 
     @property
     def on_floor(self) -> bool:
-        return bool(self._state["x"][2] <= REST_HEIGHT)
+        return bool(self._state[2] <= REST_HEIGHT)
 
-    def estimate(self) -> np.ndarray:
-        """`T_world_body` as the drone reports it."""
-        error = self._drift + self._sigma * self._white_random.standard_normal(6)
-        rotation = Rotation.from_quat(self._state["q"]) * Rotation.from_rotvec(error[3:])
-        return rigid(rotation.as_matrix(), self._state["x"] + error[:3])
+    def estimate(self) -> list[float]:
+        """x, y, z, roll, pitch and yaw as the drone reports them, in metres and radians."""
+        values = self._drift + next(self._white)
+        values[:3] += self._state[:3] + self.offset[:3]
+        values[3:] += dynamics.angles(self._state)
+        return values.tolist()
 
-    def step(self, target: Target | None) -> None:
-        """Advance by `STEP`. With no target the motors are off."""
-        kept = np.exp(-STEP / DRIFT_TIME)
-        fresh = self._sigma * self._drift_random.standard_normal(6)
-        self._drift = kept * self._drift + np.sqrt(1 - kept**2) * fresh
+    def step(self, command: Target | Tilt | None) -> None:
+        """Advance by `STEP`. With no command the motors are off."""
+        dynamics.wander(self._drift, _DRIFT_KEPT, next(self._fresh_drift), self.offset, self._error)
+        if command is None:
+            self._commands[:] = self.thrust = 0.0
+        else:
+            force, yaw = self._force(command)
+            self.thrust = max(dynamics.steer(self._state, force, yaw, self._commands), 0.0) / FULL_THRUST
+        self.hardest_touchdown = max(self.hardest_touchdown, dynamics.move(self._state, self._commands))
 
-        state = self._state
-        command = np.zeros(4) if target is None else self._rotor_command(target)
-        state["rotor_speeds"] += (command - state["rotor_speeds"]) * (1 - np.exp(-STEP / self._body.tau_m))
-        if target is None and self.on_floor:
-            return
+    def _force(self, command: Target | Tilt) -> tuple[Vector, float]:
+        if isinstance(command, Target):
+            x, y, z = dynamics.position_force(self._state, self._error, command.position)
+            z = max(z, LEAST_THRUST)
+            return ((0.0, 0.0, z) if command.level else (x, y, z)), command.yaw
+        yaw = dynamics.angles(self._state)[2]
+        up = pose_from_angles(0, 0, 0, command.right, command.forward, yaw)[:3, 2]
+        x, y, z = (command.thrust * FULL_THRUST * up).tolist()
+        return (x, y, z), yaw
 
-        # Semi-implicit Euler on rotorpy's forces: its own adaptive solver evaluates them eight times a step.
-        rates = self._body.statedot(state, {"cmd_motor_speeds": command}, STEP)
-        state["v"] += STEP * rates["vdot"]
-        state["w"] += STEP * rates["wdot"]
-        state["x"] += STEP * state["v"]
-        state["q"] += STEP * quat_dot(state["q"], state["w"])
-        if self.on_floor:
-            self.hardest_touchdown = max(self.hardest_touchdown, -state["v"][2])
-            state["x"][2] = REST_HEIGHT
-            state["v"][:] = state["w"][:] = state["q"][:2] = 0.0
-        state["q"] /= np.linalg.norm(state["q"])
 
-    def _rotor_command(self, target: Target) -> np.ndarray:
-        error = target.position - self._state["x"] - self._drift[:3]
-        velocity = np.clip(POSITION_GAIN * error, -TOP_SPEED, TOP_SPEED)
-        if target.level:
-            velocity[:2] = self._state["v"][:2]
-        wanted = {"x": target.position, "x_dot": velocity, "x_ddot": 0.0, "yaw": target.yaw, "yaw_dot": 0.0}
-        speeds = self._controller.update(0.0, self._state, wanted)["cmd_motor_speeds"]
-        return np.clip(speeds, self._body.rotor_speed_min, self._body.rotor_speed_max)
+def warm_up() -> None:
+    """Compile or load the dynamics, which would otherwise stall the first steps of a flight in real time."""
+    vehicle = Vehicle()
+    vehicle.step(Target((0.0, 0.0, 1.0), 0.0))
+    vehicle.estimate()
+
+
+def _noise(random: np.random.Generator, sigma: np.ndarray) -> Iterator[np.ndarray]:
+    """Endless samples, drawn in bulk for speed."""
+    while True:
+        yield from sigma * random.standard_normal((256, len(sigma)))
