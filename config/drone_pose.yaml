@@ -20,6 +20,10 @@
     # takeoff_height: 1.5
     ## Seconds of flight from the end of take-off, then land and exit. 0 flies until told.
     # duration: 0.0
+    ## Publish the pose of a drone that you carry. Nothing can start its motors, and it needs no fence.
+    # handheld: false
+    ## A PoseStamped topic from motion capture, in the frame map, for a drone with no positioning deck.
+    # external_pose: ""
 
 /drone1/camera:
   ros__parameters:

@@ -119,6 +119,15 @@ def test_each_real_drone_has_its_own_radio_and_camera():
     assert nodes["reconstruction"]["cameras"] == ["/drone1/camera", "/drone2/camera", "/left"]
 
 
+def test_a_handheld_drone_needs_no_fence_and_no_policy():
+    mocap = "/drone1/robot: {ros__parameters: {external_pose: mocap}}"
+    nodes = parameters(file=MOUNT + mocap, **REAL, handheld="true", record="bag")
+    assert nodes["robot"]["handheld"]
+    assert "policy" not in nodes
+    assert "fence" not in nodes["markers"]
+    assert "/drone1/mocap" in nodes["recorder"]["topics"]
+
+
 def test_a_team_ends_with_its_last_robot_or_a_shared_node():
     processes = {each.name: each for each in plan("drone_pose", {"drones": "2", "camera": "aideck"})}
 
@@ -174,6 +183,10 @@ def test_a_team_ends_with_its_last_robot_or_a_shared_node():
         ({"cameras": "5"}, "up to 4"),
         ({"drones": "2", "cameras": "drone2/camera"}, "a drone's own"),
         ({"drones": "2", "file": "/drone2/robot: {ros__parameters: {speed: 0.5}}"}, "launch sets speed"),
+        (
+            {"drones": "2", "file": "/**: {ros__parameters: {external_pose: /a}}"},
+            "share the external_pose /a",
+        ),
         ({**TEAM, "cameras": "2"}, "takes namespaces"),
         ({**TEAM, "drones": "3"}, "uri:= needs a value for each of the 3 drones"),
         ({**TEAM, "calibration": "lens.yaml"}, "calibration:= needs a value for each"),

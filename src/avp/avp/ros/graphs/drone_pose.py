@@ -1,5 +1,6 @@
 """Drones that fly around people, alone or as a team, with any fixed cameras."""
 
+import posixpath
 import socket
 from collections.abc import Sequence
 from typing import Any
@@ -26,7 +27,12 @@ def _build(graph: Builder, given: Arguments) -> None:
     cameras = [*carried.values(), *fixed]
 
     robots = _start_robots(graph, given, drones, cameras)
-    topics = []
+    captured = [
+        robot.external_pose and posixpath.join(f"/{drone}", robot.external_pose)
+        for drone, robot in zip(drones, robots, strict=True)
+    ]
+    _require_distinct(drones, captured, "the external_pose {}.")
+    topics = [topic for topic in captured if topic]
     if simulated:
         _start_simulator(graph, given, drones, robots, rendered)
         topics += [names.TRUE_SKELETONS, *map(names.true_pose, drones)]
@@ -37,8 +43,12 @@ def _build(graph: Builder, given: Arguments) -> None:
     if estimator.transport != "raw" and set(_sources(given, drones)) != {_EXTERNAL}:
         raise InputError("transport:=compressed needs camera:=external; our own cameras publish raw images.")
     graph.start("reconstruction", cameras=cameras, floor_frame=names.body_frame(drones[0]))
-    limits = robots[0].limits()
-    parts.start_policy(graph, given, carried, limits, estimator.model, fixed)
+    if all(robot.handheld for robot in robots):
+        refuse(given, ("policy",), "to drones that fly, and these are handheld")
+        limits = robots[0].limits() if robots[0].fence else None
+    else:
+        limits = robots[0].limits()
+        parts.start_policy(graph, given, carried, limits, estimator.model, fixed)
     parts.start_outputs(graph, given, cameras, estimator.transport, topics, list(carried), limits)
 
 
@@ -87,7 +97,7 @@ def _start_robots(graph: Builder, given: Arguments, drones: list[str], cameras: 
         defaults: dict[str, Any] = {"uri": f"udp://127.0.0.1:{port}"} if kind == "sim" else {}
         limits = {}
         if robots:  # they all share one room
-            defaults["duration"] = robots[0].duration
+            defaults |= {"duration": robots[0].duration, "handheld": robots[0].handheld}
             limits = {name: getattr(robots[0], name) for name in parts.LIMITS}
         robots.append(
             graph.start(
@@ -96,6 +106,7 @@ def _start_robots(graph: Builder, given: Arguments, drones: list[str], cameras: 
                 robot=kind,
                 uri=uri,
                 duration=given["duration"],
+                handheld=given["handheld"],
                 teammates=[f"/{other}" for other in drones if other != drone],
                 team_cameras=[camera for camera in cameras if camera != f"/{drone}/camera"],
                 **limits,

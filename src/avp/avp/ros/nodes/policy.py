@@ -29,7 +29,7 @@ from avp.ros.run import AvpNode, run
 from avp.ros.tf import TransformListener
 from avp.viewpoint.flight import Viewpoint
 from avp.viewpoint.flight_dome import DomeFlight
-from avp.viewpoint.rehearsal import rehearse
+from avp.viewpoint.rehearsal import rehearse, rehearse_flight
 from avp.viewpoint.team import Team
 from avp.viewpoint.warm_up import warm_up
 
@@ -72,6 +72,8 @@ class Settings(LimitSettings):
         warm_up()
         if isinstance(policy := team.policies[self.robots[0]], DomeFlight):
             rehearse(policy.policy)
+        else:
+            rehearse_flight(self.team(name))
         return team
 
 

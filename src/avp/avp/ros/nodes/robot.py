@@ -95,9 +95,12 @@ class RobotNode(AvpNode):
         self._published_state: State | None = None
         self._checked: Future | None = None  # what a call to takeoff waits for
         self._has_started = self._stopping = False
+        self._team_flying_since = math.inf
 
         SurroundingsFeed(self, settings, pilot.surroundings, pilot.see, pilot.filmed)
         self._goals = ViewpointServer(self, pilot.go_to, pilot.cancel, self._pose)
+        for teammate in settings.teammates:
+            self.create_subscription(String, f"{teammate}/state", self._hear_teammate, qos.LATCHED)
         if external is not None:
             self.create_subscription(PoseStamped, settings.external_pose, self._locate, qos.SENSOR)
         # In the default group, a call that waits would hold up the timer that ends its wait.
@@ -149,6 +152,14 @@ class RobotNode(AvpNode):
             self.finish(1)
         elif self._stopping or (self._settings.duration > 0 and self._has_started):
             self.finish(1 if (pilot.fault and self._has_started) or pilot.state is State.STOPPED else 0)
+        elif 0 < self._settings.duration < time.monotonic() - self._team_flying_since:
+            # Or this node would keep the graph running after the others have landed.
+            self.get_logger().error("The drone has not taken off in the duration of its team's flight.")
+            self.finish(1)
+
+    def _hear_teammate(self, state: String) -> None:
+        if state.data == State.FLYING.value:
+            self._team_flying_since = min(self._team_flying_since, time.monotonic())
 
     def _locate(self, message: PoseStamped) -> None:
         place, turn = message.pose.position, message.pose.orientation

@@ -56,8 +56,8 @@ class Simulator(AvpNode):
             self._scene = scene = SimulatedScene(self, settings)
             opened.callback(scene.close)
             for index, name in enumerate(names.drones(len(settings.ports))):
-                (x, y, _), seed = TAKEOFF_SPOTS[index], settings.seed + index
-                drone = SimulatedCrazyflie(settings.ports[index], seed, (x, y))
+                (x, y, yaw), seed = TAKEOFF_SPOTS[index], settings.seed + index
+                drone = SimulatedCrazyflie(settings.ports[index], seed, (x, y), yaw=yaw)
                 self._drones[name] = opened.enter_context(drone)
                 self.get_logger().info(f"The simulated Crazyflie of {name} is at {drone.uri}.")
                 scene.add_robot(name)
