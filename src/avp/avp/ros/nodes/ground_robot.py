@@ -13,13 +13,14 @@ from avp.robots.ground.driver import TICK, Driver, State
 from avp.robots.ground.nav2_drive import Nav2Drive
 from avp.robots.ground.velocity_drive import VelocityDrive
 from avp.robots.navigator import Wheels
+from avp.robots.rehearsal import rehearse
 from avp.robots.surroundings import Surroundings
 from avp.ros import convert, domain, names, qos
 from avp.ros.diagnostics import ERROR, OK, WARN, Diagnostics, Status
 from avp.ros.ground_sensors import GroundSensors
 from avp.ros.ground_settings import GroundSettings as Settings
 from avp.ros.parameters import declare
-from avp.ros.run import AvpNode, run
+from avp.ros.run import AvpNode, interruptible, run
 from avp.ros.surroundings_feed import SurroundingsFeed
 from avp.ros.viewpoint_server import ViewpointServer
 
@@ -32,6 +33,8 @@ class GroundRobot(AvpNode):
     def __init__(self) -> None:
         super().__init__("ground_robot", namespace=names.GROUND_ROBOT)
         self._settings = settings = declare(self, Settings).effective()
+        with interruptible():
+            rehearse()
         surroundings = Surroundings(settings.limits())
         self._drive = self._open_drive(surroundings)
         self._driver = driver = Driver(self._drive, surroundings)
