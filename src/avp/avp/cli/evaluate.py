@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _SIMULATED_SCENES = 12  # two of each head count; preparing them takes most of the default run's time
 _PREPARED_SCENES = 60  # what two cores evaluate in under ten minutes
+_FLIGHT_SCENES = 8  # two of each head count, which two cores fly in under ten minutes
+_FLIGHT_CASES = "still,moving,two,aideck_still,aideck_moving,aideck_two,baselines"
 _MOST_SCENES, _MOST_SEEDS = 10_000, 100  # a day of two cores, each
 
 evaluate = Typer(no_args_is_help=True, help="Compare methods on held-out scenes: tables and plots.")
@@ -92,6 +94,48 @@ def dome(
             progress,
         )
     _show(evaluate_dome(found, seeds, chosen, added, progress), output, as_json)
+
+
+@evaluate.command()
+@explaining_errors
+def flight(
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="Gets the tables and the plots.")
+    ] = Path("avp_evaluation"),
+    scenes: Annotated[
+        int, Option(metavar="N", min=1, max=_MOST_SCENES, help="With 1, 2, 3 and 4 people in turn.")
+    ] = _FLIGHT_SCENES,
+    seeds: Annotated[int, Option(metavar="N", min=1, max=_MOST_SEEDS, help="Flights in each scene.")] = 1,
+    policy: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="Flies in place of scout. May be repeated."),
+    ] = None,
+    cases: Annotated[str, Option(metavar="A,B", help="Only some of the cases.")] = _FLIGHT_CASES,
+    modelled: Annotated[
+        bool, Option("--modelled", help="A modelled detector, in place of rendering and the networks.")
+    ] = False,
+    seconds: Annotated[float, Option(metavar="S", help="Of each flight, after take-off.")] = 30.0,
+    motion: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Captured motion, in place of the built-in. May be repeated."),
+    ] = None,
+    clips: Annotated[
+        str | None, Option(metavar="A,B", help="Use only these clips (05_01) or subjects (05) of --motion.")
+    ] = None,
+    first_scene: Annotated[
+        int, Option(metavar="N", min=0, max=_MOST_SCENES, help="0 to 99 are held out: tune from 100 on.")
+    ] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Fly simulated drones around people, and score the 3d poses."""
+    from avp.training.evaluation.flight.run import evaluate_flight
+    from avp.training.evaluation.flight.scenes import flight_scenes
+
+    output, paths = output.expanduser(), [path.expanduser() for path in motion or ()]
+    _check_writable(output)
+    found = flight_scenes(first_scene, scenes, seconds, paths, None if clips is None else _names(clips))
+    result = evaluate_flight(found, seeds, _names(cases), policy or ["scout"], modelled, progress)
+    _show(result, output, as_json)
 
 
 def _names(text: str) -> list[str]:

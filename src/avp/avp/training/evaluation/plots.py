@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from avp.files import atomic_path
-from avp.training.evaluation.statistics import Mean
+from avp.training.evaluation.statistics import Mean, Over
 
 _PANEL_INCHES = 4.8
 _IN_EVERY_PLOT = ("random", "max_azim", "oracle")  # they get the first colours, and so the same ones
@@ -30,20 +30,22 @@ class Panel:
     curves: Sequence[Curve]
 
 
-def write_plot(path: Path, title: str, panels: Sequence[Panel]) -> None:
-    """Side by side. Bars are standard errors over seeds."""
+def write_plot(path: Path, title: str, panels: Sequence[Panel], over: Over) -> None:
+    """Side by side. Bars are standard errors."""
     from matplotlib.figure import Figure  # slow to import
     from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
     figure = Figure((_PANEL_INCHES * max(len(panels), 2), _PANEL_INCHES), layout="constrained")
-    figure.suptitle(f"{title}\nBars: standard errors over seeds. Stars: auto.", size=9, parse_math=False)
+    stars = " Stars: auto." if any(curve.own_choice for panel in panels for curve in panel.curves) else ""
+    figure.suptitle(f"{title}\nBars: standard errors over {over}.{stars}", size=9, parse_math=False)
     shown = [curve.method for panel in panels for curve in panel.curves]
-    methods = list(dict.fromkeys([*_IN_EVERY_PLOT, *shown]))
+    methods = list(dict.fromkeys([*_IN_EVERY_PLOT, *shown] if set(shown) & set(_IN_EVERY_PLOT) else shown))
     for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         handles = []
         for curve in panel.curves:
             colour = f"C{methods.index(curve.method)}"
-            x, y, bars = np.reshape([(x, y.value, y.se_seeds) for x, y in curve.points], (-1, 3)).T
+            points = [(x, y.value, y.standard_error(over)) for x, y in curve.points]
+            x, y, bars = np.reshape(points, (-1, 3)).T
             style = "--o" if curve.dashed else "-o"
             handles.append(axes.errorbar(x, y, np.nan_to_num(bars), fmt=style, color=colour, markersize=3))
             if curve.own_choice:

@@ -8,7 +8,7 @@ from typing import Any
 
 from avp.files import atomic_path
 from avp.training.evaluation.plots import Panel, write_plot
-from avp.training.evaluation.statistics import Mean
+from avp.training.evaluation.statistics import Mean, Over
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Report:
     summary: Mapping[str, Any]  # for JSON
     tables: Sequence[Table]
     plots: Mapping[str, Sequence[Panel]] = field(default_factory=dict)
+    bars: Over = "seeds"  # what the plots' standard errors are over
 
     def markdown(self) -> str:
         return "\n\n".join(["\n".join(self.about), *(table.markdown() for table in self.tables)])
@@ -44,13 +45,14 @@ class Report:
             partial.write_text(self.markdown() + "\n", encoding="utf-8")
         for name, panels in self.plots.items():
             paths.append(folder / f"{self.name}_{name}.png")
-            write_plot(paths[-1], self.about[0], panels)
+            write_plot(paths[-1], self.about[0], panels, self.bars)
         return paths
 
 
-def cell(mean: Mean, digits: int = 1) -> str:
-    """The value and its standard error over seeds, if there are several."""
-    error = "" if math.isnan(mean.se_seeds) else f" ±{mean.se_seeds:.{digits}f}"
+def cell(mean: Mean, digits: int = 1, over: Over = "seeds") -> str:
+    """The value and its standard error over seeds or scenes, if there are several."""
+    spread = mean.standard_error(over)
+    error = "" if math.isnan(spread) else f" ±{spread:.{digits}f}"
     return f"{mean.value:.{digits}f}{error}"
 
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+
+Over = Literal["seeds", "scenes"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,9 @@ class Mean:
     value: float
     se_seeds: float  # what other seeds would change, on these scenes
     se_scenes: float  # what other scenes would change
+
+    def standard_error(self, over: Over) -> float:
+        return self.se_seeds if over == "seeds" else self.se_scenes
 
 
 @dataclass(frozen=True, eq=False)

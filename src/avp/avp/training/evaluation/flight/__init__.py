@@ -1,0 +1,1 @@
+"""`avp evaluate flight`: policies for drones, on simulated flights."""
