@@ -34,12 +34,6 @@ class Script:
     track: np.ndarray  # (ticks, 3): x, y and an unwrapped heading
     cues: list[Cue]
 
-    def place(self, times: np.ndarray) -> np.ndarray:
-        """(N,) seconds into the act to (N, 3) x, y and heading."""
-        ticks = np.clip(times / TICK, 0, len(self.track) - 1)
-        before = np.minimum(ticks.astype(int), len(self.track) - 2)
-        return self.track[before] + (ticks - before)[:, None] * (self.track[before + 1] - self.track[before])
-
     def cue(self, time: float) -> Cue | None:
         return next((cue for cue in self.cues if cue.start <= time < cue.end), None)
 
