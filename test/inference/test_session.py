@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Event
 from dataclasses import replace
 
 import numpy as np
@@ -85,6 +86,21 @@ def test_batches_take_the_smallest_size_that_fits_and_keep_their_order(network, 
     expected = list(zip(batch[:, 0, 0, 0], sizes, strict=True))
     assert list(zip(*session.run(batch), strict=True)) == expected
     assert session.map(lambda part: list(zip(*session.run(part), strict=True)), batch) == expected
+
+
+def test_a_caller_does_not_wait_for_helpers_that_another_keeps_busy(network):
+    session, started, release = Session(network, "cpu", threads=2), Barrier(3), Event()
+
+    def stuck(batch):
+        started.wait(30)
+        return [release.wait(30)]
+
+    with ThreadPoolExecutor(1) as other:
+        slow = other.submit(session.map, stuck, [0, 1])
+        started.wait(30)
+        assert session.map(list, range(5)) == [0, 1, 2, 3, 4]
+        release.set()
+        assert slow.result() == [True, True]
 
 
 def test_large_inputs_and_fixed_axes_limit_the_batches(network):

@@ -135,12 +135,14 @@ def test_losing_someone_starts_a_search_at_once(estimator, render):
 def test_a_search_that_is_put_off_finds_the_newcomer_for_the_next_frame(estimator, render):
     def count(people, stamp):
         found = estimator.estimate([Frame("camera", stamp, render(FRONT, people))], search_later=True)[0]
-        detecting = estimator.seconds["detect"]
-        estimator.search()
-        return len(found), estimator.seconds["detect"] > detecting
+        return len(found)
 
-    assert count(FIRST_ALONE, 0.0) == (1, False)  # with nobody to report, there is no reason to wait
-    assert [count(PAIR, stamp) for stamp in (0.4, 0.5)] == [(1, True), (2, False)]
+    assert count(FIRST_ALONE, 0.0) == 1 and not estimator.take_search()  # a first frame waits for its search
+    assert count(PAIR, 0.4) == 1
+    search = estimator.take_search()
+    assert count(PAIR, 0.45) == 1  # frames go on while it runs
+    search()
+    assert [count(PAIR, stamp) for stamp in (0.5, 0.55)] == [2, 2]
 
 
 def test_people_are_followed_through_a_quick_turn_in_an_aidecks_images(estimator, render):

@@ -67,7 +67,8 @@ class Session:
         else:
             self.device, self._runner = last, _load(network, last)
         self.largest_batch = self._runner.batch_sizes[-1]
-        self._pool = ThreadPoolExecutor(threads or len(os.sched_getaffinity(0)), "avp-inference")
+        helpers = (threads or len(os.sched_getaffinity(0))) - 1  # whoever calls `map` works too
+        self._pool = ThreadPoolExecutor(helpers, "avp-inference") if helpers else None
 
     def run(self, images: np.ndarray) -> list[np.ndarray]:
         """The outputs for (batch, height, width, 3) uint8 RGB images, each with a row for each image."""
@@ -82,8 +83,17 @@ class Session:
         """Apply `work`, which calls `run`, to batches of the size that suits the back end. Order is kept."""
         size = self.largest_batch
         batches = [items[start : start + size] for start in range(0, len(items), size)]
-        each = self._pool.map if len(batches) > 1 else map  # a hand-over to a thread takes time too
-        return [result for results in each(work, batches) for result in results]
+        if self._pool is None or len(batches) < 2:
+            return [result for batch in batches for result in work(batch)]
+        # The helpers start at the front and this thread at the back, so it never waits in line behind another
+        # caller's batches.
+        offered = [self._pool.submit(work, batch) for batch in batches[:-1]]
+        own = [work(batches[-1])]
+        while offered and offered[-1].cancel():
+            offered.pop()
+            own.append(work(batches[len(offered)]))
+        parts = [*(future.result() for future in offered), *reversed(own)]
+        return [result for part in parts for result in part]
 
 
 def _load(network: Network, device: str) -> Runner:

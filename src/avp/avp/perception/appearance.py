@@ -23,7 +23,7 @@ BRIGHTNESS_BINS = np.linspace(np.log(DARK_NOISE + 10), np.log(DARK_NOISE + 230),
 HUE_BINS = np.linspace(-0.6, 0.6, 5)  # log ratios: red to green, and blue to both
 BIN_SOFTNESS = 0.5  # a bin's standard deviation, against the bins' spacing
 GREY_BINS = np.linspace(BRIGHTNESS_BINS[0], BRIGHTNESS_BINS[-1], len(BRIGHTNESS_BINS) + len(HUE_BINS) ** 2)
-GREY_SOFTNESS = 2.0  # 15% of brightness, which bears auto-exposure and gives distances like those in colour
+GREY_SOFTNESS = 1.5  # a tenth in brightness; two people then differ about as much as they do in colour
 
 
 def describe(image: np.ndarray, keypoints: np.ndarray, evidence: np.ndarray) -> np.ndarray:

@@ -3,8 +3,9 @@
 Known people cost one pass of the keypoint network each. The detector runs only to find newcomers.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from avp.geometry.skeleton import JOINT_COUNT
 from avp.perception.coarse import prepared
 from avp.perception.crops import Box, Crop
 from avp.perception.detections import Detections
+from avp.perception.duplicates import distinct
 from avp.perception.keypoints import Pose
 from avp.perception.masks import isolate
 from avp.perception.networks import OneStage, TwoStages, open_networks
@@ -83,7 +85,8 @@ class PoseEstimator:
         self.seconds = self._timed.seconds
         self._pace = SearchPace()
         self._last_views: dict[str, View] = {}
-        self._put_off: list[View] = []
+        self._put_off: dict[str, View] = {}  # by camera, the view that waits for a search
+        self._met: dict[str, View] = {}  # the same, with only the newcomers that its search found
 
     def warm_up(self) -> None:
         """Run every network, on every thread, so that the first person in view meets no first run.
@@ -101,17 +104,28 @@ class PoseEstimator:
     def estimate(self, frames: Sequence[Frame], search_later: bool = False) -> list[Detections]:
         """The people in each frame. Give all of an instant's frames at once, so that they share batches.
 
-        With `search_later`, a frame that shows known people does not wait for a search: call `search` next.
+        With `search_later`, only a camera's first frame, or its first after a gap, waits for a search.
+        The other searches are left to `take_search`.
         """
         views = [self._open_view(frame) for frame in frames]
         self._find_poses(views, frames, search_later)
         with self._timed("keypoints"):
             return [view.detections() for view in views]
 
-    def search(self) -> None:
-        """Make the searches that `estimate` put off. Whoever they find is in their camera's next result."""
-        views, self._put_off = self._put_off, []
-        self._look_for_newcomers(views)
+    def take_search(self) -> Callable[[], None] | None:
+        """The searches that were put off, if any, as a job that another thread may do while this one goes on.
+
+        Whoever it finds is in their camera's next result after it ends.
+        """
+        views, self._put_off = self._put_off, {}
+        return partial(self._search_aside, views) if views else None
+
+    def _search_aside(self, views: dict[str, View]) -> None:
+        copies = [replace(view) for view in views.values()]  # the next frames read the originals meanwhile
+        self._look_for_newcomers(copies, copies)
+        for (camera, view), copy in zip(views.items(), copies, strict=True):
+            if newcomers := [pose for pose in copy.poses if pose not in view.poses]:
+                self._met[camera] = replace(view, poses=newcomers)
 
     def estimate_apart(self, images: Sequence[np.ndarray]) -> list[Detections]:
         """The people in each image, found with no help from other images, earlier calls or a tracker."""
@@ -129,17 +143,24 @@ class PoseEstimator:
                 view.expected = self._expected_crops(view, frame)
             self._add_poses(views, [view.expected for view in views], LOWEST_SCORE)
             self._recover_missing(views)
-        self._put_off = [view for view in views if search_later and view.poses]
-        self._look_for_newcomers([view for view in views if view not in self._put_off])
+        searching = []
+        for view, frame in zip(views, frames, strict=True):
+            if not view.needs_search():
+                continue
+            if search_later and (view.poses or view.previous is not None):
+                self._put_off[frame.camera] = view
+            else:
+                searching.append(view)
+        self._look_for_newcomers(views, searching)
 
     def _find_at_once(self, network: OneStage, views: list[View]) -> None:
         with self._timed("keypoints"):
             for view, poses in zip(views, network.find_poses([view.image for view in views]), strict=True):
                 view.add(poses, LOWEST_SCORE)
 
-    def _look_for_newcomers(self, views: list[View]) -> None:
+    def _look_for_newcomers(self, views: list[View], searching: list[View]) -> None:
         watching = [view for view in views if view.plan.has_searched]  # at the start, all search anyway
-        if searching := [view for view in views if view.needs_search()]:
+        if searching:
             with self._timed("detect"):
                 newcomers = self._detect(searching)
             with self._timed("keypoints"):
@@ -154,6 +175,9 @@ class PoseEstimator:
             view = last.followed_by(image, frame.stamp, frame.moving)
         else:
             view = View(image, frame.stamp, SearchPlan(self._pace), moving=frame.moving)
+        met = self._met.pop(frame.camera, None)
+        if met and view.previous is not None:
+            view.previous = distinct(view.previous + met.poses_from(frame.moving))
         self._last_views[frame.camera] = view
         return view
 

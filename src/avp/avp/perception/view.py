@@ -35,10 +35,13 @@ class View:
     def followed_by(self, image: np.ndarray, stamp: float, moving: Camera | None) -> View:
         """The same camera's next view."""
         continues = image.shape == self.image.shape and abs(stamp - self.stamp) <= LONGEST_GAP
-        previous = self.poses if continues else None
-        if previous and self.moving and moving:
-            previous = [turned for pose in previous if (turned := _turned(pose, self.moving, moving))]
-        return View(image, stamp, self.plan, previous, moving=moving)
+        return View(image, stamp, self.plan, self.poses_from(moving) if continues else None, moving=moving)
+
+    def poses_from(self, moved: Camera | None) -> list[Pose]:
+        """The poses, where they would be in the image of the camera once it has moved."""
+        if not (self.moving and moved):
+            return self.poses
+        return [turned for pose in self.poses if (turned := _turned(pose, self.moving, moved))]
 
     @property
     def convincing(self) -> list[Pose]:

@@ -1,8 +1,8 @@
 """Finds the people in each camera's newest image.
 
 The networks run on a thread of their own. Meanwhile the executor keeps taking messages, so a newer image
-replaces the one that waits, and tf and the skeletons are fresh when the next round starts. With live cameras, a
-round publishes the people whom it follows before it searches for newcomers.
+replaces the one that waits, and tf and the skeletons are fresh when the next round starts. With live cameras,
+the search for newcomers, which can take several frames' time, has a third thread, and delays no result.
 """
 
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -85,7 +85,8 @@ class PoseEstimatorNode(AvpNode):
         self._choice: Choice | None = None  # until its image is taken
         self._last_round: list[_View] = []
         self._round: Future[list[tuple[str, float, float]]] | None = None
-        self._worker = ThreadPoolExecutor(1)
+        self._search: Future[None] | None = None
+        self._worker, self._searcher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._round_ended = self.create_guard_condition(self._end_round)
         self._transforms = TransformListener(self, on_change=self._start_round)
         self._lockstep = Lockstep(self, self._start_round) if settings.lockstep else None
@@ -171,8 +172,14 @@ class PoseEstimatorNode(AvpNode):
         for (frame, info), detections in zip(inputs, found, strict=True):
             self._poses[frame.camera].publish(convert.to_detection_array(info.header, info, detections))
             published.append((frame.camera, frame.stamp, self.now()))
-        self._estimator.search()
         return published
+
+    def _start_search(self) -> None:
+        if self._search and self._search.done():
+            self._search, ended = None, self._search
+            ended.result()  # raises what it raised
+        if self._search is None and (search := self._estimator.take_search()):
+            self._search = self._searcher.submit(search)
 
     def _prepare(self, view: _View, skeletons: Skeletons | None) -> tuple[Frame, CameraInfo] | None:
         """The estimator's input, and the calibration at the image's size. None for a corrupt image."""
@@ -200,6 +207,7 @@ class PoseEstimatorNode(AvpNode):
         for camera, stamp, published in results:
             self._last_seen[camera] = published
             self._meter.count(None if self._lockstep else published - stamp)
+        self._start_search()
         self._start_round()
 
     def _status(self) -> Status:
@@ -217,6 +225,7 @@ class PoseEstimatorNode(AvpNode):
 
     def close(self) -> None:
         self._worker.shutdown()
+        self._searcher.shutdown()
 
 
 def main() -> None:
