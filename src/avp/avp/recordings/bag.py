@@ -68,12 +68,18 @@ class _Camera:
             self.late += 1
 
 
-def open_bag(path: Path, chosen: Sequence[str] | None, every: int) -> Recording:
-    """Reads the bag through once, for its stamps. A camera is named by its namespace: `left/camera`."""
+def open_bag(
+    path: Path, chosen: Sequence[str] | None, every: int, keypoints_first: bool = False
+) -> Recording:
+    """Reads the bag through once, for its stamps. A camera is named by its namespace: `left/camera`.
+
+    Where it has both images and the poses that were found in them, `keypoints_first` reads the poses.
+    """
     tree = TransformTree(keep=math.inf)
     with BagReader(path) as bag:
-        images = _cameras_with(bag, _IMAGES)
-        cameras = _select(images or _cameras_with(bag, _POSES), chosen, path)
+        poses = _cameras_with(bag, _POSES)
+        images = [] if keypoints_first and poses else _cameras_with(bag, _IMAGES)
+        cameras = _select(images or poses, chosen, path)
         _scan(bag, cameras, tree, path)
         labelled = bag.types.get(TRUE_SKELETONS) == "avp_interfaces/msg/SkeletonArray"
     files = sorted(path.glob("[!.]*")) or [path]

@@ -18,6 +18,7 @@ from avp.perception.detections import Detections
 Message = Any
 
 WORLD = "map"
+MARKERS = "/avp/markers"
 TRUE_SKELETONS = "/sim/skeletons"
 #: The error of a camera that moves in tf, which carries no covariance. A static one is taken as exact.
 POSITION_SIGMA = 0.02  # m

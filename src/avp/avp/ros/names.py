@@ -7,7 +7,7 @@ from avp.recordings import messages
 WORLD = messages.WORLD
 
 SKELETONS = "/avp/skeletons"
-MARKERS = "/avp/markers"
+MARKERS = messages.MARKERS
 INSTANT = "/avp/instant"
 CHOICE = "/avp/choice"
 BELIEF = "/avp/belief"

@@ -23,15 +23,17 @@ class TransformPublisher:
         self._static_transforms: dict[str, TransformStamped] = {}
 
     def send(self, stamp: float, parent: str, child: str, T_parent_child: np.ndarray) -> None:
-        self._moving.publish(TFMessage(transforms=[_stamped(stamp, parent, child, T_parent_child)]))
+        self._moving.publish(
+            TFMessage(transforms=[to_transform_stamped(stamp, parent, child, T_parent_child)])
+        )
 
     def send_static(self, parent: str, child: str, T_parent_child: np.ndarray) -> None:
         # A late listener gets only the last message, so each holds all of them.
-        self._static_transforms[child] = _stamped(0.0, parent, child, T_parent_child)
+        self._static_transforms[child] = to_transform_stamped(0.0, parent, child, T_parent_child)
         self._static.publish(TFMessage(transforms=list(self._static_transforms.values())))
 
 
-def _stamped(stamp: float, parent: str, child: str, transform: np.ndarray) -> TransformStamped:
+def to_transform_stamped(stamp: float, parent: str, child: str, transform: np.ndarray) -> TransformStamped:
     return TransformStamped(
         header=convert.to_header(stamp, parent),
         child_frame_id=child,

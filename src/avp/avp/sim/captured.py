@@ -106,7 +106,22 @@ def played(frames: np.ndarray, position: np.ndarray | float) -> np.ndarray:
     return start + share * (end - start)
 
 
-class CapturedMotion:
+class PlayedMotion:
+    """(frames, people, 17, 3) joints, where they are."""
+
+    def __init__(self, joints: np.ndarray, fps: float) -> None:
+        self._joints, self._fps = joints, fps
+
+    def at(self, time: float) -> Skeletons:
+        half = 0.5 / self._fps
+        velocity = (pelvis(self._pose(time + half)) - pelvis(self._pose(time - half))) * self._fps
+        return Skeletons.exact(time, self._pose(time), velocity)
+
+    def _pose(self, time: float) -> np.ndarray:
+        return played(self._joints, time * self._fps)
+
+
+class CapturedMotion(PlayedMotion):
     """One clip, centred in the room, then pushed back if anyone starts near the take-off spot."""
 
     def __init__(self, joints: np.ndarray, fps: float) -> None:
@@ -116,17 +131,8 @@ class CapturedMotion:
         x, y = (places[0] - middle - TAKEOFF_SPOT).T
         too_near = np.abs(y) < TAKEOFF_CLEARANCE
         push = np.max(np.sqrt(TAKEOFF_CLEARANCE**2 - y[too_near] ** 2) - x[too_near], initial=0.0)
-        self._joints = joints - [middle[0] - push, middle[1], 0.0]
-        self._fps = fps
+        super().__init__(joints - [middle[0] - push, middle[1], 0.0], fps)
         if (reach := np.abs(self._joints[..., :2]).max()) > CLEAR_HALF_WIDTH:
             logging.getLogger(__name__).warning(
                 f"The motion goes {reach:.1f} m from the middle of the room, through its furniture or walls."
             )
-
-    def at(self, time: float) -> Skeletons:
-        half = 0.5 / self._fps
-        velocity = (pelvis(self._pose(time + half)) - pelvis(self._pose(time - half))) * self._fps
-        return Skeletons.exact(time, self._pose(time), velocity)
-
-    def _pose(self, time: float) -> np.ndarray:
-        return played(self._joints, time * self._fps)

@@ -55,6 +55,10 @@ def fly(
         return simulation.flight()
 
 
+def team_for(policy: str, setup: Setup, seed: int) -> Team:
+    return Team(policy, dict.fromkeys(setup.robots, setup.limits), seed)
+
+
 class Simulation:
     """A flight that goes on one decision at a time. Only `error` and `flight` tell the truth."""
 
@@ -128,11 +132,10 @@ class Simulation:
     def follow(self, policy: str | Team, seconds: float) -> None:
         """Take off if need be, and let the policy decide for `seconds`."""
         setup = self.setup
-        if isinstance(policy, str):
-            policy = Team(policy, dict.fromkeys(setup.robots, setup.limits), self.seed)
+        team = team_for(policy, setup, self.seed) if isinstance(policy, str) else policy
         self.take_off()
         for _ in range(max(round(seconds / setup.period), 1)):
-            self.step(policy.next_viewpoints(self.skeletons, self.cameras, self.views, setup.fixed))
+            self.step(team.next_viewpoints(self.skeletons, self.cameras, self.views, setup.fixed))
 
     def land(self) -> None:
         self._end, self._waiting = self._scored_until, []
@@ -214,6 +217,7 @@ class Simulation:
         self._shots.append(shot)
         if robot:
             self.views[robot] = view
+            self.pilots[robot].filmed()
             self.pilots[robot].filmed()
         for pilot in self.pilots.values():
             pilot.see(self.skeletons)

@@ -14,11 +14,11 @@ from avp.sim.aideck import LENS as AIDECK_LENS
 from avp.sim.flight.measured_errors import IN_FLIGHT
 from avp.sim.keypoint_errors import KeypointErrors
 from avp.sim.mount import camera_mount
-from avp.sim.room import TAKEOFF_SPOT
+from avp.sim.room import TAKEOFF_SPOT, TAKEOFF_SPOTS
 from avp.viewpoint.flight import FlightLimits
 
-_FASTEST_CAMERA = 120.0  # images a second
-_LONGEST_DELAY = 2.0  # s; the poses of older images are forgotten
+FASTEST_CAMERA = 120.0  # images a second
+LONGEST_DELAY = 2.0  # s; the poses of older images are forgotten
 _SHORTEST_FLIGHT, _LONGEST_FLIGHT = 2.0, 360.0  # s; a Crazyflie's battery lasts seven minutes
 
 
@@ -50,15 +50,23 @@ class Setup:
             object.__setattr__(self, "lens", AIDECK_LENS)
         if not self.starts:
             raise InputError("A flight needs at least one drone.")
-        if not 0 < self.frame_rate <= _FASTEST_CAMERA:
+        if not 0 < self.frame_rate <= FASTEST_CAMERA:
             raise InputError(
-                f"The frame rate must be above 0 and at most {_FASTEST_CAMERA:g}, not {self.frame_rate:g}."
+                f"The frame rate must be above 0 and at most {FASTEST_CAMERA:g}, not {self.frame_rate:g}."
             )
-        if not 0 <= self.delay <= _LONGEST_DELAY:
-            raise InputError(f"The camera's delay must be 0 to {_LONGEST_DELAY:g} s, not {self.delay:g}.")
+        if not 0 <= self.delay <= LONGEST_DELAY:
+            raise InputError(f"The camera's delay must be 0 to {LONGEST_DELAY:g} s, not {self.delay:g}.")
         if not 0 < self.tick <= min(LONGEST_TICK, self.period):
             raise InputError(f"A tick must last at most {LONGEST_TICK:g} s and a period, not {self.tick:g}.")
 
     @property
     def robots(self) -> list[str]:
         return [f"drone{number}" for number in range(1, len(self.starts) + 1)]
+
+
+def usual_setup(drones: int, aideck: bool, modelled: bool) -> Setup:
+    """In the simulator's room: as fast as can be if `modelled`, and otherwise as true as can be."""
+    if not 1 <= drones <= len(TAKEOFF_SPOTS):
+        raise InputError(f"The room holds 1 to {len(TAKEOFF_SPOTS)} drones, not {drones}.")
+    errors = IN_FLIGHT if modelled else None
+    return Setup(starts=TAKEOFF_SPOTS[:drones], aideck=aideck, errors=errors, quick=modelled)

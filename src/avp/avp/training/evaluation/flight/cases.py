@@ -2,9 +2,6 @@
 
 from dataclasses import dataclass
 
-from avp.sim.flight.setup import Setup
-from avp.sim.room import TAKEOFF_SPOTS
-
 SETTLING = 15.0  # s of flight around still people before their poses are scored
 BASELINES = ("greedy", "orbit", "hover")
 #: Not a flight of its own: `moving` with several people, by the baselines too.
@@ -21,12 +18,6 @@ class Case:
     @property
     def scored_from(self) -> float:
         return SETTLING if self.still else 0.0
-
-    def setup(self, modelled: bool) -> Setup:
-        starts = TAKEOFF_SPOTS[: self.drones]
-        if modelled:
-            return Setup(starts=starts, aideck=self.aideck)
-        return Setup(starts=starts, aideck=self.aideck, errors=None, quick=False)
 
 
 CASES = {

@@ -9,6 +9,7 @@ import numpy as np
 from avp.pipeline.measures import score
 from avp.processes import core_count, process_pool
 from avp.sim.flight.loop import fly
+from avp.sim.flight.setup import usual_setup
 from avp.sim.flight_summary import Flight, summarise
 from avp.training.evaluation.flight.cases import CASES
 from avp.training.evaluation.flight.scenes import Scene
@@ -45,7 +46,8 @@ def run_trials(trials: Sequence[Trial], modelled: bool, advance: Callable[[], No
 def run_trial(trial: Trial, modelled: bool) -> Outcome:
     case, scene = CASES[trial.case], trial.scene
     seed = scene.number + _SEED_STRIDE * trial.repeat
-    flight = fly(scene.motion(case.still), trial.policy, scene.seconds, case.setup(modelled), seed)
+    setup = usual_setup(case.drones, case.aideck, modelled)
+    flight = fly(scene.motion(case.still), trial.policy, scene.seconds, setup, seed)
     return outcome_of(flight, case.scored_from)
 
 
