@@ -12,6 +12,7 @@ import psutil
 import pytest
 from avp_interfaces.msg import SkeletonArray
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 
 from avp.pipeline.measures import score
@@ -20,6 +21,7 @@ from avp.recordings.bag_reader import BagReader
 from avp.recordings.messages import from_skeleton_array, from_stamp
 from avp.recordings.open import open_recording
 from avp.ros import names, qos
+from avp.ros.flight_bag import read_flight
 from avp.ros.launcher import launch
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
@@ -40,7 +42,12 @@ class Flight:
         probe.until(lambda: "flying" in [state.data for state in states] or self.launcher.poll(), PATIENCE)
         assert self.launcher.poll() is None
         children = psutil.Process(self.launcher.pid).children()
-        self.nodes = {child.cmdline()[3]: child for child in children}
+        self.nodes = {self._name(*child.cmdline()): child for child in children}
+
+    @staticmethod
+    def _name(*command):
+        namespace = next(word for word in command if word.startswith("__ns:=")).removeprefix("__ns:=")
+        return f"{namespace}/{command[3]}".lstrip("/")
 
     def survivors(self):
         def alive(process):
@@ -122,6 +129,35 @@ def test_the_nodes_land_and_go_when_the_launcher_is_killed(fly, probe):
     flight.launcher.kill()
     probe.until(lambda: not flight.survivors())
     flight.assert_landed()
+
+
+def test_a_team_flies_on_when_it_loses_a_drone(fly, probe):
+    states = {name: probe.collect(String, f"/{name}/state", qos.RESULTS) for name in ("drone1", "drone2")}
+    flight = fly("drones:=2", "camera:=aideck", "people:=1", "motion:=still", "policy:=hover")
+    plans = {name: probe.collect(PoseStamped, f"/{name}/planned_view") for name in states}
+    seen = probe.collect(SkeletonArray, names.SKELETONS)
+    probe.until(lambda: all(plans.values()), PATIENCE)
+
+    def flies_on():
+        planned, tracked = len(plans["drone1"]), len(seen)
+        probe.until(
+            lambda: len(plans["drone1"]) > planned + 2 and any(each.skeletons for each in seen[tracked:])
+        )
+        return states["drone1"][-1].data == "flying" and flight.launcher.poll() is None
+
+    flight.nodes["drone2/camera"].kill()
+    probe.until(lambda: states["drone2"][-1].data != "flying")  # although skeletons still come
+    flight.nodes["drone2/robot"].kill()
+    assert flies_on()
+
+    flight.launcher.send_signal(signal.SIGINT)
+    assert flight.launcher.wait(PATIENCE) == 128 + signal.SIGKILL
+    assert "The drone2/robot node ended with signal 9" in flight.launcher.output()
+    assert flight.survivors() == []
+    flight.assert_landed()
+    with BagReader(flight.bag) as bag:
+        assert all(bag.counts[f"/{name}/camera/poses"] for name in states)
+        assert set(read_flight(bag).moments[-1].robots) == set(states)
 
 
 def keypoint_recording(folder):
