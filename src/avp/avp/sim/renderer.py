@@ -9,7 +9,6 @@ import zlib
 from dataclasses import asdict
 from functools import lru_cache
 from importlib.resources import files
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import cv2
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 
 LARGEST_SIDE = 4096  # px
 _NEAR, _FAR = 0.05, 40.0  # m
-_FLESH = 0.5  # m; no part of a body lies further from the box of its joints
-_CORNERS = np.array(list(product((False, True), repeat=3)))
 _KEPT = 100  # lenses, and people, that stay prepared: the largest dome's cameras
 
 
@@ -105,12 +102,12 @@ class Renderer:
             for name, program in self._programs.items():
                 matrix = clip_from_room if name in ("surface", "furniture") else clip_from_world
                 program["clip_from_world"].write(matrix.T.astype(np.float32).tobytes())
-            self._draw(people, clip_from_world, clip_from_room)
+            self._draw(people)
             target.read_into(pixels, viewport=(0, 0, *size), components=4)  # RGB would take a slow path
         image = lens.apply(cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB))
         return self._noise.add(image, zlib.crc32(f"{camera.name} {float(people.stamp)}".encode()))
 
-    def _draw(self, people: Skeletons, clip_from_world: np.ndarray, clip_from_room: np.ndarray) -> None:
+    def _draw(self, people: Skeletons) -> None:
         gl = self._gl
         gl.front_face = "cw"  # rows run downwards, which mirrors OpenGL's usual image
         gl.enable_only(gl.CULL_FACE)
@@ -123,17 +120,13 @@ class Renderer:
             self._shadow_buffer.write(_shadows(joints))
             self._shadows.render(gl.TRIANGLE_STRIP, vertices=4, instances=4)
         gl.enable_only(gl.DEPTH_TEST | gl.CULL_FACE)
-        # Without a GPU every vertex costs time, even outside the image.
-        bodies = np.stack([people.joints.min(axis=1) - _FLESH, people.joints.max(axis=1) + _FLESH], axis=1)
-        shown = _may_show(bodies, clip_from_world)
-        for person_id, joints in zip(people.ids[shown], people.joints[shown], strict=True):
+        for person_id, joints in zip(people.ids, people.joints, strict=True):
             _, paint = self._person(int(person_id))
             for name, value in paint.items():
                 self._programs["person"][name].value = value
             self._skin_buffer.write(self._posed(int(person_id), joints.astype(float).tobytes()))
             self._skin.render()
-        for first, count in self._piece_vertices[_may_show(self._piece_boxes, clip_from_room)].tolist():
-            self._furniture.render(vertices=count, first=first)
+        self._furniture.render()
 
     def _target_for(self, width: int, height: int) -> moderngl.Framebuffer:
         """One framebuffer, cleared, which grows to hold the largest image so far."""
@@ -158,11 +151,7 @@ class Renderer:
 
     def _load_room(self) -> None:
         gl, furniture = self._gl, furnish()
-        pieces = [piece.in_room().reshape(-1, 9) for piece in furniture]
-        counts = np.array([len(piece) for piece in pieces])
-        self._piece_vertices = np.column_stack([counts.cumsum() - counts, counts])
-        self._piece_boxes = np.array([(piece.min(axis=0), piece.max(axis=0)) for piece in pieces])[..., :3]
-        triangles = self._buffer(np.concatenate(pieces))
+        triangles = self._buffer(np.concatenate([piece.in_room() for piece in furniture]))
         layout = (triangles, "3f 3f 3f", "position", "normal", "colour")
         self._furniture = gl.vertex_array(self._programs["furniture"], [layout])
         self._surfaces = []
@@ -214,14 +203,6 @@ def _projection(pinhole: Intrinsics, far: float) -> np.ndarray:
     projection[2, 2:] = (far + _NEAR) / (far - _NEAR), -2 * far * _NEAR / (far - _NEAR)
     projection[3, 2] = 1
     return projection
-
-
-def _may_show(boxes: np.ndarray, clip_from_boxes: np.ndarray) -> np.ndarray:
-    """False for each of (N, low or high, 3) boxes that lies wholly beyond one side of the view."""
-    corners = np.where(_CORNERS, boxes[:, 1:], boxes[:, :1])
-    clip = corners @ clip_from_boxes[:, :3].T + clip_from_boxes[:, 3]
-    beyond = np.concatenate([clip[..., :3], -clip[..., :3]], axis=-1) > clip[..., 3:]
-    return np.asarray(~beyond.all(axis=1).any(axis=1))
 
 
 def _shadows(joints: np.ndarray) -> np.ndarray:
