@@ -60,7 +60,7 @@ def listen_to_flight(arguments: dict[str, str]) -> Listener:
     with claim.holder, running("drone_pose", {**arguments, "network": "loopback"}, claim) as graph:
         os.environ["AVP_NETWORK"] = "loopback"
         dds.configure(False)
-        rclpy.init(domain_id=claim.domain)
+        rclpy.init(args=[], domain_id=claim.domain)
         listener = Listener()
         executor = rclpy.get_global_executor()
         executor.add_node(listener.node)

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier, Event
 from dataclasses import replace
+from threading import Barrier, Event
 
 import numpy as np
 import onnxruntime

@@ -115,6 +115,7 @@ def test_yolox_gives_one_box_for_the_person_on_each_tile(write, tmp_path):
 @pytest.mark.parametrize(("model", "detector"), [("rtmpose", "yolox"), ("rtmo", None)])
 def test_a_person_is_found_followed_and_lost(files, model, detector):
     estimator = PoseEstimator(files[model], "cpu", detector=files.get(detector))
+    estimator.warm_up()
     no_wrist = JOINTS + 8
     no_wrist[9] = np.nan
     first, second, third = (

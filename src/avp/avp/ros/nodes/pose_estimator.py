@@ -176,8 +176,8 @@ class PoseEstimatorNode(AvpNode):
 
     def _start_search(self) -> None:
         if self._search and self._search.done():
-            self._search, ended = None, self._search
-            ended.result()  # raises what it raised
+            self._search.result()  # raises what it raised
+            self._search = None
         if self._search is None and (search := self._estimator.take_search()):
             self._search = self._searcher.submit(search)
 
