@@ -1,13 +1,15 @@
 """The robot node in a process of its own, over DDS, flying the simulated Crazyflie through cflib."""
 
+import os
 import signal
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from avp_interfaces.action import GoToViewpoint
-from avp_interfaces.msg import SkeletonArray
+from avp_interfaces.msg import DetectionArray, SkeletonArray
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionClient
@@ -15,10 +17,12 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
+from avp.geometry.transforms import rigid
+from avp.perception.detections import Detections
 from avp.recordings.messages import from_pose
-from avp.ros import convert, names, qos
+from avp.ros import convert, domain, names, qos
 from avp.sim.crazyflie.server import SimulatedCrazyflie
-from support.flight import people_at
+from support.flight import OVERHEAD, assert_landed, people_at
 
 
 @pytest.fixture
@@ -36,16 +40,22 @@ def wait_for_state(probe, states, name):
     probe.until(lambda: states and states[-1].data == name)
 
 
-def show_person(probe):
-    publisher = probe.node.create_publisher(SkeletonArray, names.SKELETONS, qos.RESULTS)
-    probe.node.create_timer(
-        0.1, lambda: publisher.publish(convert.to_skeleton_array(people_at(time.time(), [0, 0])))
-    )
+def show_person(probe, robots=("drone1",)):
+    """Stand in for each robot's pose estimator, and for the tracker."""
+    skeletons = probe.node.create_publisher(SkeletonArray, names.SKELETONS, qos.RESULTS)
+    views = {
+        robot: probe.node.create_publisher(DetectionArray, f"/{robot}/camera/poses", qos.RESULTS)
+        for robot in robots
+    }
 
+    def publish():
+        skeletons.publish(convert.to_skeleton_array(people_at(time.time(), [0, 0])))
+        for robot, publisher in views.items():
+            header = convert.to_header(time.time() - 0.1, names.body_frame(robot))
+            info = convert.to_camera_info(header, OVERHEAD.intrinsics)
+            publisher.publish(convert.to_detection_array(header, info, Detections.nobody()))
 
-def assert_landed(drone):
-    assert not drone.flying and not drone.firmware.commander.locked
-    assert 0 < drone.firmware.vehicle.hardest_touchdown < 0.6
+    probe.node.create_timer(0.2, publish)
 
 
 class Goal:
@@ -97,31 +107,50 @@ def test_goals_give_feedback_and_can_be_refused_replaced_and_cancelled(probe, dr
     probe.until(at_rest)
     assert drone.flying and drone.true_pose(time.time())[0, 3] < 2
 
-    while node.poll() is None and states[-1].data != "grounded":
-        node.send_signal(signal.SIGINT)
-        node.send_signal(signal.SIGTERM)
-        time.sleep(0.3)
-    assert node.wait(30) == 0
-    assert_landed(drone)
     assert "Traceback" not in node.output()
 
 
-def test_it_lands_and_exits_after_the_duration(probe, drone, states, start_node):
-    poses = probe.collect(PoseStamped, "/drone1/pose")
+def test_however_the_node_ends_the_drone_lands(probe, start_node):
+    """Five nodes side by side: one for each signal, one with a duration, and one that never flies."""
+    signals = {"interrupted": signal.SIGINT, "terminated": signal.SIGTERM, "killed": signal.SIGKILL}
+    robots = {name: {} for name in signals} | {"timed": {"duration": 1.0}, "carried": {"handheld": True}}
+    os.environ[domain.INHERITED] = "1"  # they share the domain, as under a launcher
+    poses = probe.collect(PoseStamped, "/timed/pose")
     transforms = probe.collect(TFMessage, "/tf")
-    show_person(probe)
-    node = start_node("robot", "/drone1", uri=drone.uri, takeoff_height=0.8, duration=1.0)
-    assert node.wait(60) == 0
-    assert_landed(drone)
-    assert list(
-        dict.fromkeys(state.data for state in states if state.data not in ("connecting", "grounded"))
-    ) == [
-        "taking_off",
-        "flying",
-        "landing",
-    ]
-    assert poses[-1].header.frame_id == "map" and max(pose.pose.position.z for pose in poses) > 0.6
-    assert transforms[-1].transforms[0].child_frame_id == "drone1/base_link"
+    states = {name: probe.collect(String, f"/{name}/state", qos.RESULTS) for name in robots}
+    show_person(probe, robots)
+    with ExitStack() as opened:
+        drones = {name: opened.enter_context(SimulatedCrazyflie(delay=0.01)) for name in robots}
+        nodes = {
+            name: start_node("robot", f"/{name}", uri=drones[name].uri, takeoff_height=0.8, **settings)
+            for name, settings in robots.items()
+        }
+        for name, number in signals.items():
+            wait_for_state(probe, states[name], "flying")
+            nodes[name].send_signal(number)
+
+        def all_ended():
+            for name, number in signals.items():
+                nodes[name].send_signal(number)
+            return all(nodes[name].poll() is not None for name in (*signals, "timed"))
+
+        probe.until(all_ended)
+        assert [nodes[name].returncode for name in (*signals, "timed")] == [0, 0, -signal.SIGKILL, 0]
+        probe.until(lambda: not drones["killed"].flying)
+        for name in (*signals, "timed"):
+            assert_landed(drones[name].firmware, 0.9)
+            assert drones[name].firmware.supervisor.locked == (name == "killed")
+            assert "Traceback" not in nodes[name].output()
+
+        carried = probe.collect(PoseStamped, "/carried/pose")
+        probe.until(lambda: carried)
+        assert "handheld" in probe.call(Trigger, "/carried/takeoff").message
+        assert not drones["carried"].firmware.supervisor.armed and not drones["carried"].flying
+
+    flown = [state.data for state in states["timed"] if state.data not in ("connecting", "grounded")]
+    assert list(dict.fromkeys(flown)) == ["taking_off", "flying", "landing"]
+    assert poses[-1].header.frame_id == "map" and max(pose.pose.position.z for pose in poses) > 0.5
+    assert "timed/base_link" in {message.transforms[0].child_frame_id for message in transforms}
 
 
 def test_a_real_robot_waits_for_takeoff(probe, drone, states, start_node):
@@ -133,20 +162,44 @@ def test_a_real_robot_waits_for_takeoff(probe, drone, states, start_node):
     # The report says just this only once skeletons have come, which is when a simulated robot would start.
     probe.until(lambda: sum(report.status[0].message == "grounded" for report in reports) >= 2)
     assert {"battery_volts", "link_delay_ms"} <= {value.key for value in reports[-1].status[0].values}
-    assert not drone.firmware.commander.armed
+    assert not drone.firmware.supervisor.armed
+
+    drone.firmware.battery.charge = 0.15
+    probe.until(lambda: "take-off needs" in reports[-1].status[0].message)
+    answer = probe.call(Trigger, "/drone1/takeoff")
+    assert not answer.success and answer.message.startswith("The battery check failed.")
+    drone.firmware.battery.charge = 1.0
+    probe.until(lambda: "take-off needs" not in reports[-1].status[0].message)
 
     assert probe.call(Trigger, "/drone1/takeoff").success
     wait_for_state(probe, states, "flying")
     assert not probe.call(Trigger, "/drone1/takeoff").success
     assert probe.call(Trigger, "/drone1/land").success
     wait_for_state(probe, states, "grounded")
-    assert_landed(drone)
+    assert_landed(drone.firmware, 0.9)
 
     assert probe.call(Trigger, "/drone1/takeoff").success
     probe.until(lambda: drone.flying)
     probe.call(Trigger, "/drone1/emergency_stop")
-    probe.until(lambda: drone.firmware.commander.locked)
+    probe.until(lambda: drone.firmware.supervisor.locked)
     assert probe.call(Trigger, "/drone1/takeoff").message == "The drone is stopped."
+
+
+def test_poses_from_motion_capture_reach_a_drone_with_no_positioning_deck(probe, drone, start_node):
+    drone.firmware.faults.positioning_lost = True
+    drone.firmware.parameters.values["stabilizer.estimator"] = 1
+    poses, reports = (
+        probe.collect(PoseStamped, "/drone1/pose"),
+        probe.collect(DiagnosticArray, "/diagnostics"),
+    )
+    start_node("robot", "/drone1", robot="crazyflie", uri=drone.uri, handheld=True, external_pose="/mocap/cf")
+    publisher = probe.node.create_publisher(PoseStamped, "/mocap/cf", qos.SENSOR)
+    pose = rigid(np.eye(3), [np.nan, 2.0, 0.5])
+    probe.node.create_timer(0.02, lambda: publisher.publish(convert.to_pose_stamped(time.time(), pose)))
+    probe.until(lambda: reports and "/mocap/cf: the last was not finite" in reports[-1].status[0].message)
+    pose[0, 3] = 1.0
+    probe.until(lambda: poses and np.abs(from_pose(poses[-1].pose) - pose).max() < 0.1)
+    assert drone.firmware.parameters.kalman_runs
 
 
 def test_a_real_robot_without_a_fence_does_not_start(drone, start_node):

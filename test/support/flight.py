@@ -6,7 +6,7 @@ import numpy as np
 
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import JOINT_COUNT, Skeletons
-from avp.geometry.transforms import look_at
+from avp.geometry.transforms import look_at, quaternion
 from avp.robots.limits import flight_limits
 from avp.robots.people import PeopleMemory
 from avp.robots.pilot import TICK, Pilot, State
@@ -100,3 +100,8 @@ def assert_landed(firmware, speed=0.6):
     assert firmware.vehicle.on_floor and not firmware.motors_on
     assert 0 < firmware.vehicle.hardest_touchdown < speed
     assert firmware.highest_cut < 0.03
+
+
+def captured(pose, random):
+    """A pose as motion capture gives it: x, y, z and a quaternion."""
+    return np.append(pose[:3, 3] + random.normal(0, 3e-4, 3), quaternion(pose))

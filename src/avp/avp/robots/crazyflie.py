@@ -6,12 +6,11 @@ trajectory for the firmware's high-level commander, which ends on the floor unle
 
 import math
 from collections import deque
-from statistics import median
 
 import numpy as np
 
 from avp.robots.crazyflie_commands import Commands, Link, plan
-from avp.robots.crazyflie_descent import GRAVITY, BlindDescent
+from avp.robots.crazyflie_descent import BlindDescent
 from avp.robots.robot import Health, Setpoint, Telemetry
 
 # The stock controller ignores a setpoint's velocity, and trails a moving one. Leading the setpoint by the
@@ -26,9 +25,9 @@ LANDING_DEPTH = 0.15  # m
 LANDING_SPEED = 0.6  # m/s on average; the curve's peak is 2.2 times this
 LANDING_EXTRA = 0.6  # s
 LANDING_GRACE = 2.0  # s more to wait for a drone that has not reported its motors off
-FRESH = 0.5  # s; older news of the motors is no reason to disarm
+FRESH = 0.5  # s; older news of the motors is no reason to disarm, and older telemetry is not steered by
 FLUSH_TIME = 0.1  # s for the last commands to leave; closing a radio link discards its queue
-HOVER_SAMPLES = 100  # setpoints, or 5 s, over which a hover's thrust is measured
+TRUSTED_AGO = 10  # setpoints, or half a second, back to before a failure of positioning upset the drone
 MANUAL_THRUST = (10001, 60000)  # what cflib's 0 and 100 percent stand for
 
 
@@ -45,7 +44,8 @@ class CrazyflieRobot:
         self._link, self._monitor, self._commands = link, link.monitor, Commands(link)
         self._last: Setpoint | None = None  # while it follows setpoints
         self._floor = 0.0
-        self._hover_thrusts: deque[float] = deque(maxlen=HOVER_SAMPLES)
+        #: For each recent setpoint, what turns the monitor's `speed_gained` into a velocity.
+        self._velocity_offsets: deque[np.ndarray] = deque(maxlen=TRUSTED_AGO)
         self._descent: BlindDescent | None = None
         self._landing_ends = -math.inf
         self._asked_to_arm = False
@@ -77,10 +77,9 @@ class CrazyflieRobot:
     def follow(self, setpoint: Setpoint) -> None:
         if self._last is None:
             self._floor = float(setpoint.position[2])
-            self._hover_thrusts.clear()
+            self._velocity_offsets.clear()
         self._last = setpoint
-        if self._monitor.thrust > 0:
-            self._hover_thrusts.append(self._monitor.thrust / (1 + setpoint.acceleration[2] / GRAVITY))
+        self._velocity_offsets.append(setpoint.velocity - self._monitor.speed_gained)
         self._commands.store_plan(plan(*commanded(setpoint), self._floor))
         self._commands.start_plan()
 
@@ -99,14 +98,17 @@ class CrazyflieRobot:
             self._asked_to_arm = self._monitor.plan_stored = False
 
     def sink(self) -> None:
-        if self._last is not None and self._hover_thrusts:
-            self._descent, self._last = BlindDescent(self._last, self._floor), None
-            self._landing_ends = self._link.now() + self._descent.duration
-        if self._descent is None:  # it has not left the floor, or the firmware is landing it already
-            self.land()
-        elif (left := self._landing_ends - self._link.now()) > 0:
-            forward, right, share = self._descent.at(self._descent.duration - left)
-            percent = float(np.interp(share * median(self._hover_thrusts), MANUAL_THRUST, (0, 100)))
+        now, telemetry = self._link.now(), self.telemetry
+        if self._last is not None:
+            self._descent = BlindDescent(self._last.position[2] - self._floor, self._monitor.hover_thrust())
+            self._last, self._landing_ends = None, now + self._descent.duration
+        if self._descent is None or telemetry is None:  # it has not left the floor, or is landing already
+            return
+        if (left := self._landing_ends - now) > 0:
+            is_fresh = now - telemetry.stamp < FRESH
+            velocity = self._velocity_offsets[0] + self._monitor.speed_gained if is_fresh else None
+            forward, right, thrust = self._descent.at(self._descent.duration - left, velocity, telemetry.yaw)
+            percent = float(np.interp(thrust, MANUAL_THRUST, (0, 100)))
             tilt = math.degrees(right), math.degrees(forward)
             self._commands.low_level.send_setpoint_manual(*tilt, 0.0, percent, False)
         else:

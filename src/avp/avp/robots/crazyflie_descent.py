@@ -1,35 +1,33 @@
-"""A descent that needs no position, velocity or height: only attitude and thrust."""
+"""A descent that needs no position: it steers by the accelerometer and the attitude alone."""
 
 import math
 
-from avp.robots.robot import Setpoint
+import numpy as np
 
-GRAVITY = 9.81  # m/s^2
-BRAKING_TIME = 0.8  # s in which the last known velocity is turned into...
-SINK_SPEED = 0.5  # m/s ...this one, straight down
-#: m/s^2 by which thrust then falls short of a hover's, and how much more each second. The shortfall beats
-#: the air's drag, and as it grows, any error in the hover's thrust.
-SHORTFALL, SHORTFALL_GROWTH = 0.1, 0.07
-SPARE_HEIGHT = 1.0  # m more that it allows for, before...
+from avp.robots.crazyflie_monitor import GRAVITY
+
+SINK_SPEED = 0.5  # m/s at first
+SINK_GROWTH = 0.12  # m/s^2; more than an accelerometer's bias, so that no bias keeps the drone up
+GAINS = np.array([1.5, 1.5, 2.5])  # 1/s; low, as the loop runs over the radio
+STRONGEST = 3.0  # m/s^2 along each axis
+UNAIDED = np.array([0.0, 0.0, -0.3])  # m/s^2 asked for while no telemetry comes
+SPARE_HEIGHT = 1.0  # m more than it thinks it has, that it allows time for, before...
 FADE_TIME = 1.5  # s ...the thrust fades to nothing
 
 
 class BlindDescent:
-    """It starts from the last setpoint, since the estimate is what has failed."""
+    """Stops the drone's sideways motion, and lowers it with no way to tell when it is down."""
 
-    def __init__(self, last: Setpoint, floor: float) -> None:
-        x, y, z = last.velocity / BRAKING_TIME
-        cos, sin = math.cos(last.yaw), math.sin(last.yaw)
-        self._braking = (-cos * x - sin * y, cos * y - sin * x, -z - SINK_SPEED / BRAKING_TIME)
-        height = max(last.position[2] - floor, 0.0)
-        self.duration = BRAKING_TIME + (height + SPARE_HEIGHT) / SINK_SPEED + FADE_TIME
+    def __init__(self, height: float, hover_thrust: float) -> None:
+        self._hover_thrust = hover_thrust
+        self.duration = (max(height, 0.0) + SPARE_HEIGHT) / SINK_SPEED + FADE_TIME
 
-    def at(self, elapsed: float) -> tuple[float, float, float]:
-        """The tilt forward and to the right in radians, and the thrust as a share of a hover's."""
-        if elapsed < BRAKING_TIME:
-            forward, right, up = self._braking
-        else:
-            forward, right, up = 0.0, 0.0, -SHORTFALL - SHORTFALL_GROWTH * (elapsed - BRAKING_TIME)
-        up += GRAVITY
-        thrust = math.hypot(forward, right, up) / GRAVITY * min((self.duration - elapsed) / FADE_TIME, 1.0)
+    def at(self, elapsed: float, velocity: np.ndarray | None, yaw: float) -> tuple[float, float, float]:
+        """The tilt forward and to the right in radians, and the thrust. `velocity` is by dead reckoning."""
+        wanted = np.array([0.0, 0.0, -SINK_SPEED - SINK_GROWTH * elapsed])
+        x, y, z = UNAIDED if velocity is None else np.clip(GAINS * (wanted - velocity), -STRONGEST, STRONGEST)
+        forward, right = math.cos(yaw) * x + math.sin(yaw) * y, math.sin(yaw) * x - math.cos(yaw) * y
+        up = GRAVITY + z
+        fade = min((self.duration - elapsed) / FADE_TIME, 1.0)
+        thrust = fade * self._hover_thrust * math.hypot(forward, right, up) / GRAVITY
         return math.atan2(forward, up), math.atan2(right, up), thrust

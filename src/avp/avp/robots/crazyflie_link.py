@@ -17,6 +17,7 @@ from avp.robots.crazyflie_monitor import (
     HEALTH_PERIOD_MS,
     HEALTH_VARIABLES,
     KALMAN_ESTIMATOR,
+    LOAD,
     PID_CONTROLLER,
     POSE_PERIOD_MS,
     POSE_VARIABLES,
@@ -144,14 +145,14 @@ class CrazyflieLink:
         cf.connection_lost.add_callback(self._lost)
         cf.add_header_callback(self._echo, CRTPPort.LINKCTRL, link_statistics.ECHO_CHANNEL)
         for variables, period, callback in (
-            (POSE_VARIABLES, POSE_PERIOD_MS, self._pose_logged),
+            ([*POSE_VARIABLES, LOAD], POSE_PERIOD_MS, self._pose_logged),
             (HEALTH_VARIABLES, HEALTH_PERIOD_MS, self._health_logged),
         ):
             block = LogConfig(callback.__name__, period)
             for name in variables:
                 if cf.log.toc.get_element_by_complete_name(name) is None:
                     return f"The firmware at {self.uri} does not log {name}."
-                block.add_variable(name)
+                block.add_variable(name, "FP16" if name == LOAD else None)
             block.data_received_cb.add_callback(callback)
             cf.log.add_config(block)
             block.start()

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
@@ -14,13 +15,15 @@ from avp.robots.robot import Health, Telemetry, pose_from_angles
 POSE_PERIOD_MS = 30
 HEALTH_PERIOD_MS = 100
 POSE_VARIABLES = [f"stateEstimate.{name}" for name in ("x", "y", "z", "roll", "pitch", "yaw")]
+LOAD = "acc.z"  # in g; it goes with the pose, in the 2 bytes that are left of a log block's 26
 VARIANCES = ["kalman.varX", "kalman.varY", "kalman.varZ"]
-HEALTH_VARIABLES = ["pm.vbat", "pm.state", "supervisor.info", "stabilizer.thrust", *VARIANCES]
+HEALTH_VARIABLES = ["pm.vbatMV", "pm.state", "supervisor.info", "stabilizer.thrust", *VARIANCES]
 
 ON_BATTERY, CHARGING, CHARGED, LOW_POWER = range(4)  # of `pm.state`
 PID_CONTROLLER = 1  # of `stabilizer.controller`
 KALMAN_ESTIMATOR = 2  # of `stabilizer.estimator`
 
+GRAVITY = 9.81  # m/s^2
 TAKEOFF_VOLTS = 3.75  # at rest; about a quarter of the charge
 LANDING_VOLTS = 3.1  # for half of a second's readings; the firmware warns at 3.2 V, but only after 5 s
 TAKEOFF_DEVIATION = 0.1  # m of position, by the Kalman filter's own account...
@@ -31,6 +34,9 @@ LOSS_LASTS = 1.0  # s for which a jump, or a pose that is not finite, is reporte
 RESTING_POSES = 30  # about a second
 RESTING_SHIFT = 0.05  # m between the means of their two halves
 RESTING_TILT = math.radians(15)
+HOVER_SAMPLES = 100  # reports, or 10 s, over which a hover's thrust is measured...
+FEWEST_HOVER_SAMPLES = 5  # ...and the fewest that will do
+LEAST_THRUST = 20000.0  # the least that the firmware's position controller asks for: it lifts no drone
 
 
 class Monitor:
@@ -45,21 +51,30 @@ class Monitor:
         self.telemetry: Telemetry | None = None
         self.health: Health | None = None
         self.health_stamp = -math.inf
-        self.thrust = 0.0  # what the controller asks for, of 65535
         self.driven = False  # whether anything asks the motors for thrust
         self.plan_stored = False  # whether the last write of a plan succeeded
+        self.speed_gained = np.zeros(3)  # m/s; the sum of the accelerations so far, in the world
+        self._load = 1.0
         self._on_telemetry = on_telemetry
         self._volts: deque[float] = deque(maxlen=1000 // HEALTH_PERIOD_MS)
         self._positions: deque[list[float]] = deque(maxlen=RESTING_POSES)
+        self._hover_thrusts: deque[float] = deque(maxlen=HOVER_SAMPLES)
         self._rested = 0  # poses since the motors last ran
         self._loss, self._loss_ends = "", -math.inf
+
+    def hover_thrust(self) -> float:
+        """The thrust, of 65535, that gives 1 g. It errs low: the end of a 95% interval for the median."""
+        thrusts = sorted(self._hover_thrusts.copy())
+        if len(thrusts) < FEWEST_HOVER_SAMPLES:
+            return LEAST_THRUST
+        return thrusts[max(int(len(thrusts) / 2 - math.sqrt(len(thrusts))), 0)]
 
     def write_answered(self, answer: bytes) -> None:
         self.plan_stored = answer[5] == 0
 
     def pose_logged(self, stamp: float, values: Mapping[str, float]) -> None:
         numbers = [values[name] for name in POSE_VARIABLES]
-        if not math.isfinite(sum(numbers)):
+        if not math.isfinite(sum(numbers) + values[LOAD]):
             self._lose(stamp, "The drone's estimate of its pose is not finite.")
             return
         position, (roll, pitch, yaw) = numbers[:3], map(math.radians, numbers[3:])
@@ -70,17 +85,25 @@ class Monitor:
         self._positions.append(position)
         self._rested = 0 if self.driven else self._rested + 1
         x, y, z = position
-        self.telemetry = Telemetry(stamp, pose_from_angles(x, y, z, roll, -pitch, yaw))  # logged inverted
+        pose = pose_from_angles(x, y, z, roll, -pitch, yaw)  # pitch is logged inverted
+        self._load = values[LOAD]
+        acceleration = GRAVITY * self._load * pose[:3, 2] - (0.0, 0.0, GRAVITY)
+        self.speed_gained = self.speed_gained + POSE_PERIOD_MS / 1000 * acceleration
+        self.telemetry = Telemetry(stamp, pose)
         self._on_telemetry(self.telemetry)
 
     def health_logged(self, stamp: float, values: Mapping[str, float]) -> None:
         def is_set(bit: int) -> bool:
             return bool(int(values["supervisor.info"]) >> bit & 1)
 
-        volts, power = values["pm.vbat"], int(values["pm.state"])
+        volts, power = values["pm.vbatMV"] / 1000, int(values["pm.state"])
         self._volts.append(volts)
-        self.thrust = values["stabilizer.thrust"]
-        self.driven = self.thrust > 0 or is_set(supervisor.BIT_HL_CONTROL_ACTIVE)
+        thrust = values["stabilizer.thrust"]
+        self.driven = thrust > 0 or is_set(supervisor.BIT_HL_CONTROL_ACTIVE)
+        if not self.driven:
+            self._hover_thrusts.clear()
+        elif thrust > 0 and self._load > 0:
+            self._hover_thrusts.append(thrust / self._load)
         halted = is_set(supervisor.BIT_IS_LOCKED) or is_set(supervisor.BIT_IS_CRASHED)
         problem = ""
         if halted:
@@ -104,6 +127,8 @@ class Monitor:
 
     def _lose(self, stamp: float, reason: str) -> None:
         self._loss, self._loss_ends = reason, stamp + LOSS_LASTS
+        if self.health is not None:  # the controller is chasing the error, so this cannot wait for a report
+            self.health = replace(self.health, lost=reason)
 
     def _positioning_doubt(self, stamp: float, variances: list[float], deviation: float) -> str:
         if not any(variances):

@@ -210,10 +210,11 @@ class RobotNode(AvpNode):
         values |= {"link_delay_ms": 1000 * link.clock.delay, "battery_volts": health.battery}
         if error := link.error or ("Telemetry is stale." if pilot.stale else health.problem or health.lost):
             return Status(error, values, ERROR)
-        if pilot.fault:
-            return Status(pilot.fault, values, ERROR)
         doubts = health.doubts.values() if pilot.state is State.GROUNDED or pilot.checking else ()
-        if warning := pilot.blindness() or ("" if self._settings.handheld else " ".join(doubts)):
+        warning = pilot.blindness() or ("" if self._settings.handheld else " ".join(doubts))
+        if pilot.fault and self._has_started:
+            return Status(pilot.fault, values, ERROR)
+        if warning:
             return Status(warning, values, WARN)
         return Status("handheld" if self._settings.handheld else pilot.state.value, values, OK)
 

@@ -25,7 +25,7 @@ class Battery:
         self.charge -= self._load * STEP / ENDURANCE
 
     def read(self, now: float) -> tuple[float, int]:
-        """`pm.vbat` and `pm.state`."""
+        """The volts, and `pm.state`."""
         volts = float(np.interp(self.charge, CHARGES, VOLTS)) - SAG * self._load
         if volts > LOW_VOLTS:
             self._last_good = now

@@ -40,7 +40,7 @@ class Firmware:
         self.clock_ms = 0
         self.motors_on = False
         self.highest_cut = 0.0  # m; the greatest height at which the motors have stopped
-        self._positioning = Positioning(vehicle, self.faults)
+        self.positioning = Positioning(vehicle, self.faults)
         self._log = LogBlocks()
         self._memory = bytearray(MEMORY_SIZE)
         self._trajectories: dict[int, int] = {}  # where each starts in the memory
@@ -50,14 +50,14 @@ class Firmware:
         try:
             port, channel = packet[0] >> 4, packet[0] & 3
             answer = self._dispatch(port, channel, packet[1:])
-        except (struct.error, IndexError):
+        except (struct.error, LookupError):
             return None
         return None if answer is None else bytes([port << 4 | channel]) + answer
 
     def step(self) -> None:
         """Advance by `STEP`."""
         self.clock_ms += STEP_MS
-        self._positioning.step()
+        self.positioning.step()
         self.commander.step(self.supervisor.armed)
         command = self.supervisor.step(self.commander.setpoint, self.commander.age, self.faults.tumbled)
         if self.battery.charge <= 0:
@@ -82,14 +82,15 @@ class Firmware:
             "stateEstimate.roll": math.degrees(roll),
             "stateEstimate.pitch": -math.degrees(pitch),
             "stateEstimate.yaw": math.degrees(yaw),
+            "acc.z": self.vehicle.load_factor,
         }
 
     def health_values(self) -> dict[str, float]:
         volts, power = self.battery.read(self.clock_ms / 1000)
         planning = (self.commander.plan is not None) << supervisor.BIT_HL_CONTROL_ACTIVE
-        variance = self._positioning.variance if self.parameters.kalman_runs else 0.0
+        variance = self.positioning.variance if self.parameters.kalman_runs else 0.0
         return {
-            "pm.vbat": volts,
+            "pm.vbatMV": round(1000 * volts),
             "pm.state": power,
             "supervisor.info": self.supervisor.info | planning,
             "stabilizer.thrust": FULL_SCALE * self.vehicle.thrust,
@@ -113,7 +114,7 @@ class Firmware:
             case CRTPPort.LOGGING, _, _:
                 return self._log.reply(channel, data)
             case CRTPPort.LOCALIZATION, Localization.GENERIC_CH, Localization.EXT_POSE:
-                self._positioning.measure(np.array(_finite("<7f", data[1:])[:3]))
+                self.positioning.measure(np.array(_finite("<7f", data[1:])[:3]))
             case CRTPPort.SUPERVISOR, supervisor.SUPERVISOR_CH_COMMAND, supervisor.CMD_ARM_SYSTEM:
                 self.supervisor.request_arming(bool(data[1]) and not self.faults.refuses_arming)
             case CRTPPort.SUPERVISOR, supervisor.SUPERVISOR_CH_COMMAND, supervisor.CMD_EMERGENCY_STOP:

@@ -42,7 +42,7 @@ class OfflineCrazyflie:
         return self.firmware.vehicle.pose
 
     def advance(self, time: float) -> list[tuple[Telemetry, np.ndarray]]:
-        """Run to `time`, in seconds. Returns the telemetry that came, each with the true pose at its stamp."""
+        """Run to `time` seconds. Returns the telemetry that came, each with the true pose at its stamp."""
         firmware, monitor, faults = self.firmware, self.monitor, self.firmware.faults
         self._reports = []
         for _ in range(round((1000 * time - firmware.clock_ms) / STEP_MS)):

@@ -14,7 +14,8 @@ LOG_VARIABLES = {
     **{f"stateEstimate.{name}": "float" for name in ("x", "y", "z", "roll", "pitch", "yaw")},
     **{f"kalman.var{axis}": "float" for axis in "XYZ"},
     "stabilizer.thrust": "float",
-    "pm.vbat": "float",
+    "acc.z": "float",
+    "pm.vbatMV": "uint16_t",
     "pm.state": "int8_t",
     "supervisor.info": "uint16_t",
 }
@@ -81,8 +82,9 @@ class LogBlocks:
     def _configure(self, command: int, block_id: int, arguments: bytes) -> int:
         """Returns the firmware's error number."""
         if command == log.CMD_CREATE_BLOCK_V2:
-            names = [list(_LOG_TYPES)[index] for _, index in struct.iter_unpack("<BH", arguments)]
-            codes = (log.LogTocElement.get_unpack_string_from_id(_LOG_TYPES[name])[1] for name in names)
+            variables = list(struct.iter_unpack("<BH", arguments))
+            names = [list(_LOG_TYPES)[index] for _, index in variables]
+            codes = (log.LogTocElement.get_unpack_string_from_id(kind & 0xF)[1] for kind, _ in variables)
             self._blocks[block_id] = _Block(names, struct.Struct("<" + "".join(codes)))
         elif command != log.CMD_START_LOGGING:
             return errno.ENOEXEC

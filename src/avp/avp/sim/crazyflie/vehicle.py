@@ -8,7 +8,7 @@ import numpy as np
 
 from avp.robots.robot import pose_from_angles
 from avp.sim.crazyflie import dynamics
-from avp.sim.crazyflie.dynamics import FULL_THRUST, REST_HEIGHT, STEP, Vector
+from avp.sim.crazyflie.dynamics import FULL_THRUST, GRAVITY, REST_HEIGHT, STEP, Vector
 from avp.sim.room import TAKEOFF_SPOT
 
 DRIFT_TIME = 3.0  # s over which the estimate's slow error is correlated
@@ -77,6 +77,14 @@ class Vehicle:
     def on_floor(self) -> bool:
         return bool(self._state[2] <= REST_HEIGHT)
 
+    @property
+    def load_factor(self) -> float:
+        """What the accelerometer reads along the body's z, in g."""
+        if self.on_floor:
+            return 1.0
+        x, y, z = dynamics.accelerations(self._state)[0]
+        return float(self.pose[:3, 2] @ (x, y, z + GRAVITY)) / GRAVITY
+
     def estimate(self) -> list[float]:
         """x, y, z, roll, pitch and yaw as the drone reports them, in metres and radians."""
         values = self._drift + next(self._white)
@@ -110,6 +118,7 @@ def warm_up() -> None:
     vehicle = Vehicle()
     vehicle.step(Target((0.0, 0.0, 1.0), 0.0))
     vehicle.estimate()
+    dynamics.accelerations(np.zeros(dynamics.STATE_SIZE))
 
 
 def _noise(random: np.random.Generator, sigma: np.ndarray) -> Iterator[np.ndarray]:
