@@ -4,6 +4,7 @@ Sent to a new place twice a second, such a base would face along its way for eve
 it drives one straight leg at a time.
 """
 
+from collections import deque
 from typing import Literal
 
 import numpy as np
@@ -27,6 +28,7 @@ _TURNS_TIME = 5.0  # s allowed for a leg's turns, on top of twice its time at fu
 _TURN_RATE = 1.0  # rad/s, of a usual base
 _BODY_RADIUS = 0.3  # m around the pelvis that should stay in the image
 _LONGEST_UNSEEN = 2.4  # s; the tracker gives someone up after 3
+_TRODDEN = 60  # people's last places; 15 s of two. A base is too slow to get clear if they come back.
 # Costs, against 1 for each metre that is left to go around the people.
 _RANGE_COST = 0.25  # for each metre nearer or further than wished; a tack must give that up to get around
 _UNSEEN_COST = 0.08  # for each second that someone is out of the image...
@@ -41,12 +43,14 @@ class Legs:
     def __init__(self, policy: FlightPolicy, style: LegStyle) -> None:
         self._policy, self._style = policy, style
         self._goal: Viewpoint | None = None
+        self._trodden: deque[np.ndarray] = deque(maxlen=_TRODDEN)
         self._deadline = -np.inf  # of the leg under way
         self._looked_away = -np.inf  # when the camera last did not face its target
 
     def next_viewpoint(self, wish: Viewpoint, people: Skeletons, camera: Camera) -> Viewpoint:
         """The goal to send in place of the policy's `wish`."""
         now, here = people.stamp, camera.position
+        self._trodden.extend(pelvis(people.joints)[:, :2])
         goal = self._goal or Viewpoint(self._policy.inside(here), wish.look_at)
         turned_away = abs(wrap_angle(bearing(goal.look_at - here) - heading(camera))) > _FACING[self._style]
         if turned_away or self._goal is None:
@@ -112,7 +116,11 @@ class Legs:
         )
 
     def _crowding(self, ends: np.ndarray, people: Skeletons) -> np.ndarray:
-        return _CROWDING_COST * np.maximum(-self._policy.room(ends, people), 0.0)
+        from_trodden = np.linalg.norm(ends[:, None, :2] - np.array(self._trodden), axis=-1).min(axis=1)
+        room = np.minimum(
+            self._policy.room(ends, people), from_trodden - self._policy.limits.berths(np.zeros(1))
+        )
+        return _CROWDING_COST * np.maximum(-room, 0.0)
 
     def _unseen(
         self, ends: np.ndarray, headings: np.ndarray, people: Skeletons, camera: Camera
