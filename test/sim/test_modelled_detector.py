@@ -9,10 +9,13 @@ from avp.geometry.skeleton import ANKLES, SHOULDERS
 from avp.geometry.transforms import look_at
 from avp.recordings.prepared.room import FREE, LAYERS, OCCUPIED, Room
 from avp.recordings.prepared.scene import Scene
-from avp.sim.error_fit import fit_errors
+from avp.sim.error_fit import fit_errors, fit_flight_errors
+from avp.sim.flight.measured_errors import IN_FLIGHT
 from avp.sim.keypoint_errors import EFFECTS, KeypointErrors
 from avp.sim.measured_errors import BLAZEPOSE
 from avp.sim.modelled_detector import ModelledDetector
+from avp.sim.motion import open_motion
+from avp.sim.pairing import Pairs
 from avp.sim.viewing import CONDITIONS
 from support.scenes import modelled_scene
 from support.tracking import standing
@@ -102,3 +105,36 @@ def test_the_fit_finds_the_error_that_cameras_share():
 def test_the_fit_refuses_too_little_evidence(labels, message):
     with pytest.raises(InputError, match=message):
         fit_errors([modelled_scene(labels=labels)])
+
+
+def from_around(angle):
+    place = np.array([-3 * np.cos(angle), 3 * np.sin(angle), 1.2])
+    return Camera(f"at {angle}", CAMERA.intrinsics, look_at(place, np.array([0, 0, 1.0])))
+
+
+def test_in_flight_errors_follow_the_view_and_not_the_clock():
+    truth, errors = (
+        standing([(0, 0)]),
+        replace(IN_FLIGHT, refound=0.0, shared_sigma=0.0, found=1.0, swapped=0.0),
+    )
+    misses = []
+    for seed in range(60):
+        detector = ModelledDetector(seed, errors)
+        for stamp, camera in ((0.0, from_around(0)), (0.1, from_around(1.5)), (60.0, from_around(0.01))):
+            found = detector.detect(camera, replace(truth, stamp=stamp))
+            misses.append((found.keypoints - camera.project(truth.joints)).clip(-10, 10).ravel())
+    first, elsewhere, back = np.reshape(misses, (60, 3, -1)).swapaxes(0, 1).reshape(3, -1)
+    assert np.corrcoef(first, back)[0, 1] > 0.5 > 0.25 > np.corrcoef(first, elsewhere)[0, 1]
+
+
+def test_the_flight_fit_finds_how_errors_and_losses_last():
+    true = replace(IN_FLIGHT, reach=0.08, lasting_share=0.8, shared_sigma=0.0, found=0.98, refound=-4.0)
+    scenes = []
+    for seed in range(4):
+        motion, detector = open_motion("builtin", 2, seed), ModelledDetector(seed, true)
+        camera = replace(CAMERA, T_world_camera=look_at(np.array([-4.5, 0, 1.2]), np.array([0, 0, 1.0])))
+        truths = [motion.at(time) for time in np.arange(0, 15, 0.1)]
+        scenes.append([(detector.observe([camera], truth)[0], truth) for truth in truths])
+    fitted = fit_flight_errors(Pairs.of_views(scenes))
+    assert 0.04 < fitted.reach < 0.14 and 0.6 < fitted.lasting_share < 0.95 and fitted.shared_sigma < 0.01
+    assert fitted.refound == pytest.approx(-4.0, abs=1.2)

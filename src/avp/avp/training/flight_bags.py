@@ -73,14 +73,14 @@ def world_from_bag(path: Path, advance: Callable[[float, float], None]) -> World
     if (joints := steady_cast(frames)) is None:
         raise InputError(f"Nobody is in view for long enough in {path}, so it has no motion to train on.")
 
-    clip = Clip(joints, FPS)  # sets the people down on a floor at z = 0
-    rise = (clip.joints - joints)[0, 0, 0]
+    # What puts the floor at z = 0. Where the drone did not show it, the people's feet do.
+    rise = (Clip(joints, FPS).joints - joints)[0, 0, 0] if floor is None else -floor * UP
     fixed = [_raised(stream.camera, rise) for stream in recording.streams if not stream.camera_at]
     usual = Setup()
     with BagReader(path) as bag:
         delay, fence = _delay(bag, moving[0].camera.name), _recorded_fence(bag, rise)
     setup = Setup(
-        limits=replace(usual.limits, fence=fence or _fence_around(flown, clip.joints, usual.limits.fence)),
+        limits=replace(usual.limits, fence=fence or _fence_around(flown, joints, usual.limits.fence)),
         starts=TAKEOFF_SPOTS[: len(moving)],
         lens=moving[0].camera.intrinsics,
         mount=rigid(_mounting(flown), usual.mount[:3, 3]),
@@ -92,7 +92,7 @@ def world_from_bag(path: Path, advance: Callable[[float, float], None]) -> World
         errors=measured_errors(views, frames, floor),
     )
     return World(
-        path.name, PlayedMotion(clip.joints, FPS), (len(joints) - 1) / FPS, setup, recording.simulated
+        path.name, PlayedMotion(joints + rise, FPS), (len(joints) - 1) / FPS, setup, recording.simulated
     )
 
 
