@@ -14,8 +14,7 @@ from avp.fusion.tracker import Tracker
 from avp.recordings.prepared.scene import Scene
 from avp.training.evaluation.dome.scenes import prepared_scenes, simulated_scenes
 from avp.training.evaluation.episodes import run_episode
-from avp.viewpoint.policies import RIG_POLICIES, rig_policy
-from avp.viewpoint.policy_file import shipped_policies
+from avp.viewpoint.policies import RIG_POLICIES, rig_policy, shipped_rig_policies
 from avp.viewpoint.rig import RigPolicy, Situation
 
 SCENES, VIEWS, PASSES = 6, 4, 5
@@ -57,7 +56,7 @@ def main(folders: list[Path]) -> None:
     )
     print(f"| policy | median, ms | with {max(people)} people | 99th percentile |")
     print("| --- | --- | --- | --- |")
-    for name in (*shipped_policies(), *RIG_POLICIES):
+    for name in (*shipped_rig_policies(), *RIG_POLICIES):
         by_scene = [decisions(name, scene) for scene in data.scenes]
         ms, crowded = np.concatenate(by_scene), by_scene[np.argmax(people)]
         print(

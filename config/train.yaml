@@ -8,7 +8,7 @@
     # device: "auto"
     ## 19 trains only on the processor time that others leave over. 0 takes an equal share.
     # nice: 19
-    ## scout, actor or pose_drl starts a goal at once, and exits at its end. Empty waits for goals.
+    ## scout, scout_flight, actor or pose_drl starts a goal at once, and exits at its end. Empty waits.
     # method: ""
     ## That goal's recordings, bags or prepared folders.
     # data: []

@@ -139,7 +139,7 @@ def test_fine_tuning_without_labels_keeps_the_start_if_it_only_harms(finished, t
     _, start = finished
     data = written(tmp_path / "data", modelled_scene(1, 24, 30, seed=9, labels=False))
     arguments = ["train", "toy", str(data), "--from", str(start.policy), "-o", str(tmp_path / "run")]
-    run = CliRunner().invoke(app, [*arguments, "--set", "aim=3", "--steps", "10", "--json"])
+    run = CliRunner().invoke(app, [*arguments, "--set", "aim=1", "--steps", "10", "--json"])
     assert run.exit_code == 0, run.output
     result = json.loads(run.stdout)
     assert result["against"] == "all-view consensus"
@@ -155,8 +155,9 @@ def test_fine_tuning_without_labels_keeps_the_start_if_it_only_harms(finished, t
 
 
 def test_a_result_that_is_worse_is_called_that(finished):
+    from avp.training.course import Comparison
     from avp.training.exam import HeldOut
-    from avp.training.report import Comparison, summary
+    from avp.training.report import summary
     from avp.training.split import split
 
     parts, exam = split([modelled_scene(1, 4, 4)]), toy_method.ToyTrainer.exam

@@ -14,8 +14,8 @@ from avp.geometry.transforms import look_at, wrap_angle
 from avp.perception.detections import Detections
 from avp.viewpoint.flight import FlightLimits, bearing, heading
 from avp.viewpoint.flight_dome import DomeFlight
-from avp.viewpoint.policies import FLIGHT_POLICIES, flight_policy, rig_policy
-from avp.viewpoint.policy_file import shipped_policies
+from avp.viewpoint.policies import FLIGHT_POLICIES, flight_policy, rig_policy, shipped_rig_policies
+from avp.viewpoint.policy_file import SHIPPED
 from avp.viewpoint.rehearsal import rehearse
 from avp.viewpoint.rig import MaxAzimCamera
 from support.tracking import standing
@@ -111,10 +111,11 @@ def test_a_rig_policy_is_offered_safe_views_and_is_shown_those_that_it_chose():
             assert abs(wrap_angle(flown - chosen)) < 0.3
 
 
-@pytest.mark.parametrize("name", shipped_policies())
+@pytest.mark.parametrize("name", shipped_rig_policies())
 def test_a_shipped_policy_passes_its_rehearsal_and_keeps_the_drone_moving(name):
     rehearse(rig_policy(name))
-    assert degrees_flown(fly(flight_policy(name, LIMITS), [(0, 0)], seconds=30)) > 90
+    policy = flight_policy(str(SHIPPED / f"{name}.onnx"), LIMITS)
+    assert degrees_flown(fly(policy, [(0, 0)], seconds=30)) > 90
 
 
 def test_a_rehearsal_leaves_the_policy_as_it_was():

@@ -6,7 +6,8 @@ import onnx.parser
 import pytest
 
 from avp.errors import InputError
-from avp.viewpoint.policies import rig_policy
+from avp.robots.limits import flight_limits
+from avp.viewpoint.policies import flight_policy, rig_policy
 from avp.viewpoint.policy_file import INFO_KEY, LARGEST_FILE, SHIPPED, PolicyFile, shipped_policies
 
 
@@ -83,7 +84,7 @@ def test_another_keypoint_networks_features_are_refused(tmp_path):
 
 @pytest.mark.parametrize("name", shipped_policies())
 def test_a_shipped_policy_loads_as_a_users_would_and_has_its_card(name, pytestconfig):
-    rig_policy(str(SHIPPED / f"{name}.onnx"))
+    flight_policy(str(SHIPPED / f"{name}.onnx"), flight_limits("sim"))
     assert "simulated" in (SHIPPED / f"{name}.md").read_text()
     for file in (f"{name}.onnx", f"{name}.md"):
         assert (pytestconfig.rootpath / "models" / file).resolve() == (SHIPPED / file).resolve()

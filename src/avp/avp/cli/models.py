@@ -64,9 +64,9 @@ def models(
         {"name": name, "card": str(SHIPPED / f"{name}.md"), **PolicyFile.open(name).info.model_dump()}
         for name in shipped_policies()
     ]
-    lines.append(f"\n{'policy':20}{'method':10}{'network':9}learned from")
+    lines.append(f"\n{'policy':20}{'method':14}{'network':9}learned from")
     lines += [
-        f"{each['name']:20}{each['method']:10}{each['model'] or 'any':9}{each['learned_from']}"
+        f"{each['name']:20}{each['method']:14}{each['model'] or 'any':9}{each['learned_from']}"
         for each in policies
     ]
     lines.append(f"\nThese come with avp, for --policy. Their cards are in {SHIPPED.resolve()}")

@@ -1,4 +1,4 @@
-"""`avp train`: a viewpoint policy from recordings."""
+"""`avp train`: a viewpoint policy from recordings, or from simulated flights."""
 
 from __future__ import annotations
 
@@ -19,11 +19,14 @@ INTERRUPTED = 130  # exit status
 
 
 def train(
-    method: Annotated[str, Argument(help="scout, actor or pose_drl.")],
-    data: Annotated[list[Path], Argument(help="Folders from `avp prepare`, or recordings and bags.")],
+    method: Annotated[str, Argument(help="scout, scout_flight, actor or pose_drl.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="A new folder, or that of a run to go on with.")
     ],
+    data: Annotated[
+        list[Path] | None,
+        Argument(help="Folders from `avp prepare`, or recordings and bags. scout_flight needs none."),
+    ] = None,
     start_from: Annotated[
         str | None, Option("--from", metavar="NAME|FILE", help="Fine-tune this shipped or exported policy.")
     ] = None,
@@ -45,7 +48,7 @@ def train(
     if malformed := [text for text in settings or () if "=" not in text]:
         raise InputError(f"--set takes NAME=VALUE, not {malformed[0]!r}.")
     values = dict(text.split("=", 1) for text in settings or ())
-    paths = [path.expanduser() for path in data]
+    paths = [path.expanduser() for path in data or ()]
     job = Job(method, paths, output.expanduser(), start_from, steps, seed, device, values)
     try:
         with _Bars() as bars:

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from avp.training.folder import Standing
 from avp.training.job import Job
-from avp.training.report import describe
-from avp.training.split import Split
 from avp.viewpoint.policy_file import PolicyInfo
 
 
-def card(job: Job, info: PolicyInfo, parts: Split, standing: Standing, hardware: str, summary: str) -> str:
+def card(
+    job: Job, info: PolicyInfo, validated_on: str, standing: Standing, hardware: str, summary: str
+) -> str:
     facts = {
         "learned from": info.learned_from,
-        "validated on": describe(parts.validation),
+        "validated on": validated_on,
         "data's fingerprint": standing.identity["data"],
         "keypoint model": info.model or "any",
         "seed": job.seed,

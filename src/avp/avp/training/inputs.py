@@ -22,6 +22,17 @@ def sort_inputs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     return prepared, raw
 
 
+def sort_flight_bags(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The bags in which a camera moves, and all other data."""
+    others, raw = sort_inputs(paths)
+    bags = [path for path in raw if is_bag(path)]
+    if bags:
+        from avp.training.flight_bags import is_flight_bag  # loads the simulator
+
+        bags = list(filter(is_flight_bag, bags))
+    return bags, others + [path for path in raw if path not in bags]
+
+
 def recordings_in(folder: Path) -> list[Path]:
     """Those in a folder of recordings; none if it is a recording itself."""
     if is_bag(folder) or is_habitat(folder):

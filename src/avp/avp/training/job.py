@@ -9,7 +9,7 @@ from typing import Any, Literal
 @dataclass(frozen=True)
 class Job:
     method: str
-    data: Sequence[Path]  # prepared folders, recordings or bags
+    data: Sequence[Path]  # prepared folders, recordings or bags; none for simulated flights
     output: Path
     start_from: str | None = None  # a shipped policy's name or a policy file, to fine-tune
     steps: int | None = None  # None for the method's own number
@@ -32,7 +32,7 @@ class Row:
     """One policy at one number of views, on the held-out data."""
 
     policy: str  # before, after or greedy
-    views: int | str  # asked for: a number, or "auto"
+    views: int | str  # asked for: a number, or "auto". In flight, the number of drones
     mean_views: float
     error_mm: float
 
@@ -49,7 +49,7 @@ class Result:
     before_mm: float
     after_mm: float
     greedy_mm: float
-    against: Literal["labels", "all-view consensus"]
+    against: Literal["labels", "all-view consensus", "replayed motion"]
     summary: str  # for people: the table, what it was measured on, and the verdict
 
 

@@ -1,12 +1,12 @@
 """How a policy does before and after training, beside `greedy`, in figures and in words."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from avp.recordings.prepared.scene import Scene
+from avp.training.course import Advance, Comparison
 from avp.training.exam import HeldOut, Marks
 from avp.training.job import Row
 from avp.training.split import Split
@@ -23,20 +23,7 @@ _CLEAR = 2.0  # standard errors
 _LEAST_SEQUENCES = 5  # for a standard error to mean much
 
 
-@dataclass(frozen=True)
-class Comparison:
-    rows: list[Row]
-    #: For each sequence, in mm, with the cost of views: after less before, and after less greedy.
-    changes: np.ndarray
-    over_greedy: np.ndarray
-
-    def mean_mm(self, policy: str) -> float:
-        return float(np.mean([row.error_mm for row in self.rows if row.policy == policy]))
-
-
-def compare(
-    held_out: HeldOut, before: PolicyFile, after: PolicyFile, advance: Callable[[int, int], None]
-) -> Comparison:
+def compare(held_out: HeldOut, before: PolicyFile, after: PolicyFile, advance: Advance) -> Comparison:
     rows: list[Row] = []
     marks: dict[str, list[Marks]] = {"before": [], "after": [], "greedy": []}
 
@@ -86,6 +73,11 @@ def summary(
         lines.append("With so little data, these frames also picked the checkpoint, which flatters it.")
     if exam.mm_a_view:
         lines.append(f"Below, a view counts as {exam.mm_a_view:g} mm.")
+    return "\n".join([*lines, *verdict(comparison, fine_tuned, best_step)])
+
+
+def verdict(comparison: Comparison, fine_tuned: bool, best_step: int) -> list[str]:
+    lines = []
     if best_step == 0:
         lines.append("Fine-tuning did not help on the validation data, so the starting weights were kept.")
     else:
@@ -94,8 +86,7 @@ def summary(
         lines.append(f"{action} made the policy {_difference(comparison.changes)}.")
         if worse and fine_tuned:
             lines.append("Keep the policy that you started from.")
-    lines.append(f"Beside greedy it is {_difference(comparison.over_greedy)}.")
-    return "\n".join(lines)
+    return [*lines, f"Beside greedy it is {_difference(comparison.over_greedy)}."]
 
 
 def _difference(changes: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """Train a policy, from data to an exported file and its report. Importing this needs no torch."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
 
 from avp.errors import InputError
@@ -22,7 +23,7 @@ def train(
         raise InputError(f"The number of steps must be from 1 to {MOST_STEPS:,}, not {job.steps}.")
     if job.seed < 0:
         raise InputError(f"The seed must be 0 or more, not {job.seed}.")
-    if not job.data:
+    if not job.data and method.needs_data:
         raise InputError("Name some data to train on.")
     for path in job.data:
         if not path.exists():
@@ -39,4 +40,17 @@ def train(
         if cancelled():
             raise Cancelled
 
-    return Sitting(job, method, tell).run()
+    job = _for_flight(job)
+    return Sitting(job, method_by_name(job.method), tell).run()
+
+
+def _for_flight(job: Job) -> Job:
+    """To a user, scout is one policy. On flight bags it is its network for flight that trains."""
+    from avp.training.inputs import sort_flight_bags
+    from avp.viewpoint.flight_scout import FLIGHT_METHOD
+
+    if job.method == "scout" and not sort_flight_bags(job.data)[1]:
+        job = replace(job, method=FLIGHT_METHOD)
+    if job.method == FLIGHT_METHOD and job.start_from == "scout":
+        job = replace(job, start_from=FLIGHT_METHOD)
+    return job

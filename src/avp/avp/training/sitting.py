@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
-import numpy as np
 import torch
 from pydantic import BaseModel, ValidationError
 
@@ -13,21 +12,16 @@ from avp.errors import InputError, unknown_name
 from avp.files import atomic_path
 from avp.processes import core_count
 from avp.training.card import card
-from avp.training.data import Data, load_data
-from avp.training.exam import HeldOut
+from avp.training.course import Course
 from avp.training.export import Exporter, Weights, set_weights, weights_in, weights_of
 from avp.training.folder import RunFolder, Standing
 from avp.training.job import Cancelled, Job, Progress, Result
 from avp.training.loop import Loop, seed_torch
 from avp.training.methods import Method
-from avp.training.report import compare, describe, summary
-from avp.training.split import Split, split
 from avp.training.trainer import Setup, Trainer
 from avp.viewpoint.policy_file import PolicyFile, PolicyInfo
 
 DEVICES = ("auto", "cpu", "cuda")
-_VALIDATION_SEQUENCES = 36  # a few seconds each time, so a small share of a run
-_REPORT_SEQUENCES = 120
 
 
 class Sitting:
@@ -53,36 +47,27 @@ class Sitting:
         with self._folder.claimed():
             self._folder.standing(self._identity)  # refuses before what may be hours of preparing
             model = self._start.info.model if self._start else None
-            data = load_data(job, self._method, model, self._folder.prepared, self._tell)
-            parts = split(data.scenes)
+            course = self._method.course()(job, model, self._folder.prepared, self._tell)
             torch.set_num_threads(1)  # the networks are small, and sums must not depend on the cores
             seed_torch(job.seed)
-            setup = Setup(parts.train, job.seed, self._device, self._settings, self._start is not None)
+            setup = Setup(course.scenes, job.seed, self._device, self._settings, self._start is not None)
             with closing(self._method.trainer()(setup)) as trainer:
-                return self._train(trainer, data, parts)
+                return self._train(trainer, course)
 
-    def _train(self, trainer: Trainer, data: Data, parts: Split) -> Result:
+    def _train(self, trainer: Trainer, course: Course) -> Result:
         job, folder, steps = self._job, self._folder, self._job.steps or trainer.default_steps
-        identity = self._identity | {"data": data.fingerprint, "number of steps": steps}
+        identity = self._identity | {"data": course.fingerprint, "number of steps": steps}
         standing = folder.standing(identity)
-        validation = HeldOut(parts.validation, trainer.exam, _VALIDATION_SEQUENCES)
-        held_out = HeldOut(parts.report, trainer.exam, _REPORT_SEQUENCES)
+        examiner = course.examiner(trainer)
         if self._start:
             set_weights(trainer.network, weights_in(self._start, trainer.network))
-        info = self._info(data, parts)
+        info = self._info(course)
         self._tell(Progress("preparing", 0, 0, note="Tracing the network"))
         exporter = Exporter(trainer, info)
         before = self._start or exporter.policy(weights_of(trainer.network), "in training")
 
         def validate(weights: Weights) -> Mapping[str, float]:
-            policy = exporter.policy(weights, "in training")
-            marks = {views: validation.marks(policy, views) for views in validation.views}
-            return {
-                "score": float(validation.scores(list(marks.values())).mean()),
-                "error_mm": float(np.mean([each.errors_mm for each in marks.values()])),
-                **{f"error_mm_at_{views}": float(each.errors_mm.mean()) for views, each in marks.items()},
-                **({"views_at_auto": float(marks["auto"].views.mean())} if "auto" in marks else {}),
-            }
+            return examiner.validate(exporter.policy(weights, "in training"))
 
         loop = Loop(trainer, folder, standing or Standing(identity=identity), steps, job.seed)
         if standing:
@@ -98,10 +83,13 @@ class Sitting:
         after = exporter.policy(loop.best, str(folder.policy))
         with atomic_path(folder.policy) as partial:
             partial.write_bytes(after.contents)
-        comparison = compare(held_out, before, after, lambda *done: self._tell(Progress("reporting", *done)))
-        text = summary(comparison, held_out, trainer.exam, parts, self._start is not None, standing.best_step)
+        comparison = examiner.compare(
+            before, after, lambda done, total: self._tell(Progress("reporting", done, total))
+        )
+        text = examiner.summary(comparison, self._start is not None, standing.best_step)
         with atomic_path(folder.card) as partial:
-            partial.write_text(card(job, info, parts, standing, _hardware(self._device), text), "utf-8")
+            hardware = _hardware(self._device)
+            partial.write_text(card(job, info, course.validated_on, standing, hardware, text), "utf-8")
         return Result(
             policy=folder.policy,
             card=folder.card,
@@ -112,17 +100,17 @@ class Sitting:
             before_mm=comparison.mean_mm("before"),
             after_mm=comparison.mean_mm("after"),
             greedy_mm=comparison.mean_mm("greedy"),
-            against=held_out.against,
+            against=examiner.against,
             summary=text,
         )
 
-    def _info(self, data: Data, parts: Split) -> PolicyInfo:
+    def _info(self, course: Course) -> PolicyInfo:
         earlier = f"{self._start.info.learned_from}, then " if self._start else ""
         return PolicyInfo(
             method=self._job.method,
-            model=data.model,
+            model=course.model,
             settings=self._settings.model_dump(mode="json"),
-            learned_from=earlier + describe(parts.train),
+            learned_from=earlier + course.learned_from,
         )
 
 

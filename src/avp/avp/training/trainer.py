@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
 
-from avp.recordings.prepared.scene import Scene
 from avp.viewpoint.chooser import Views
 
 if TYPE_CHECKING:
     import torch
 
+SceneKind = TypeVar("SceneKind")
+
 
 @dataclass(frozen=True)
-class Setup:
-    scenes: Sequence[Scene]  # the training share only
+class Setup(Generic[SceneKind]):
+    scenes: Sequence[SceneKind]  # the training share only
     seed: int
     device: torch.device
     settings: Any  # an instance of the trainer's `Settings`
@@ -27,7 +28,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Exam:
-    """How a method is validated and reported on. Lower is better."""
+    """How a method for fixed cameras is validated and reported on. Lower is better."""
 
     fusion: str
     measure: Literal["error_mm", "total_mm", "hip_aligned_mm"]  # of `Score` and `PapersError`
@@ -46,7 +47,6 @@ class Trainer(Protocol):
     optimizer: torch.optim.Optimizer
     outputs: Sequence[str]  # the names of what `forward` returns
     default_steps: int
-    exam: Exam
 
     def __init__(self, setup: Setup) -> None: ...
 
@@ -65,3 +65,7 @@ class Trainer(Protocol):
     def restore(self, state: Mapping[str, np.ndarray]) -> None: ...
 
     def close(self) -> None: ...
+
+
+class RigTrainer(Trainer, Protocol):
+    exam: Exam

@@ -10,6 +10,7 @@ from avp.viewpoint.flight import FlightLimits, FlightPolicy
 from avp.viewpoint.flight_baselines import Hover, MaxAzimStations, Orbit, RandomStations
 from avp.viewpoint.flight_dome import DomeFlight
 from avp.viewpoint.flight_greedy import GreedyFlight
+from avp.viewpoint.flight_scout import FLIGHT_METHOD, ScoutFlight, estimate_of
 from avp.viewpoint.papers.triangulated import UntilTriangulated
 from avp.viewpoint.policy_file import PolicyFile, shipped_policies
 from avp.viewpoint.rig import GreedyCamera, MaxAzimCamera, RandomCamera, RigPolicy
@@ -40,11 +41,18 @@ def default_rig_policy(camera_count: int, views: Views) -> str:
     return "scout" if camera_count > _SMALL_RIG or views == "auto" else "greedy"
 
 
-def flight_policy(name: str, limits: FlightLimits, seed: int = 0, model: str | None = None) -> FlightPolicy:
-    """A learned policy, by name or path, is flown over a virtual dome. `model` is as for `rig_policy`."""
-    if name in FLIGHT_POLICIES:
+def flight_policy(
+    name: str | PolicyFile, limits: FlightLimits, seed: int = 0, model: str | None = None
+) -> FlightPolicy:
+    """One that learned among fixed cameras is flown over a virtual dome. See also `rig_policy`."""
+    if isinstance(name, str) and name in FLIGHT_POLICIES:
         return FLIGHT_POLICIES[name](limits, seed)
-    return DomeFlight(rig_policy(_open(name, FLIGHT_POLICIES), seed, model), limits, seed)
+    if name == "scout":
+        name = FLIGHT_METHOD
+    file = name if isinstance(name, PolicyFile) else _open(name, FLIGHT_POLICIES)
+    if file.method == FLIGHT_METHOD:
+        return ScoutFlight(estimate_of(file), limits, seed)
+    return DomeFlight(rig_policy(file, seed, model), limits, seed)
 
 
 def rig_policy(name: str | PolicyFile, seed: int = 0, model: str | None = None) -> RigPolicy:
@@ -55,6 +63,11 @@ def rig_policy(name: str | PolicyFile, seed: int = 0, model: str | None = None) 
     if isinstance(name, str) and name in RIG_POLICIES:
         return UntilTriangulated(RIG_POLICIES[name](seed))
     file = name if isinstance(name, PolicyFile) else _open(name)
+    if file.method == FLIGHT_METHOD:
+        raise InputError(
+            f"{file.name} steers a robot, and cannot choose among fixed cameras. "
+            "Use scout, or a policy that was trained on recordings from fixed cameras."
+        )
     if file.method not in LEARNED_RIG_POLICIES:
         raise InputError(
             f"{file.name} is a policy of the method {file.method!r}. "
@@ -66,6 +79,10 @@ def rig_policy(name: str | PolicyFile, seed: int = 0, model: str | None = None) 
             f"Use that network, or train {file.method} on data that was prepared with this one."
         )
     return resolve_name(LEARNED_RIG_POLICIES[file.method])(file, seed)
+
+
+def shipped_rig_policies() -> list[str]:
+    return [name for name in shipped_policies() if name != FLIGHT_METHOD]
 
 
 def _open(name: str, built_in: Iterable[str] = RIG_POLICIES) -> PolicyFile:

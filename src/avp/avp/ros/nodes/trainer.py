@@ -35,7 +35,7 @@ class Settings(NodeSettings):
     nice: int = Field(default=19, ge=0, le=19)
     """19 trains only on the processor time that others leave over. 0 takes an equal share."""
     method: str = ""
-    """scout, actor or pose_drl starts a goal at once, and exits at its end. Empty waits for goals."""
+    """scout, scout_flight, actor or pose_drl starts a goal at once, and exits at its end. Empty waits."""
     data: list[str] = Field(default=[])
     """That goal's recordings, bags or prepared folders."""
     output: str = ""
@@ -59,9 +59,10 @@ class Settings(NodeSettings):
 
 
 def _job(goal: TrainPolicy.Goal, device: str) -> Job:
-    if missing := [name for name in ("method", "data", "output") if not getattr(goal, name)]:
+    needs_data = not goal.method or method_by_name(goal.method).needs_data
+    needed = ("method", "data", "output") if needs_data else ("output",)
+    if missing := [name for name in needed if not getattr(goal, name)]:
         raise InputError(f"A training goal needs {' and '.join(missing)}.")
-    method_by_name(goal.method)
     data = [Path(path).expanduser() for path in goal.data]
     for text, path in zip(goal.data, data, strict=True):
         if not text or not path.exists():

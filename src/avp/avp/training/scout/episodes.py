@@ -8,11 +8,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from avp.recordings.prepared.scene import Scene
+from avp.training.layers import Layers, run_layers
 from avp.training.scout.env import MOST_PEOPLE, STOP, ScoutEnv
 from avp.viewpoint.scout import best_view
 
 #: Weights and biases, layer by layer.
-Layers = Sequence[tuple[np.ndarray, np.ndarray]]
 GAIN_UNIT = 0.1  # m that one unit of the networks' output stands for
 
 _VIEW_COUNTS = (1, 2, 2, 2, 3, 3, 4, 6)  # of an episode's instants; with the last, scout may stop sooner
@@ -92,14 +92,8 @@ def play(env: ScoutEnv, networks: Mapping[str, Layers], price: float, seed: int)
 def predicted_gains(networks: Mapping[str, Layers], pairs: np.ndarray, cameras: np.ndarray) -> np.ndarray:
     """`ScoutNetwork.forward` in NumPy, which spares each worker PyTorch's 400 MB."""
     context = np.broadcast_to(cameras[:, None], (*pairs.shape[:2], cameras.shape[1]))
-    known = _run(networks["known"], np.concatenate([pairs, context], axis=-1)).sum(axis=1)
-    return GAIN_UNIT * (known + _run(networks["newcomers"], cameras))
-
-
-def _run(layers: Layers, values: np.ndarray) -> np.ndarray:
-    for weight, bias in layers[:-1]:
-        values = np.maximum(values @ weight.T + bias, 0)
-    return values @ layers[-1][0].T + layers[-1][1]
+    known = run_layers(networks["known"], np.concatenate([pairs, context], axis=-1)).sum(axis=1)
+    return GAIN_UNIT * (known + run_layers(networks["newcomers"], cameras))
 
 
 _play: Callable[[Mapping[str, Layers], int], tuple[Experience, float]]  # in a worker

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from avp.training.scout.episodes import GAIN_UNIT, Experience, Layers
+from avp.training.layers import Layers
+from avp.training.scout.episodes import GAIN_UNIT, Experience
 from avp.viewpoint.scout_state import CAMERA_FEATURES, PAIR_FEATURES
 
 _LEVEL_WEIGHT = 0.2  # of a decision's mean gain, which only the stop reads, against the cameras' differences
