@@ -124,7 +124,8 @@ def _views(
         if not isinstance(content, Detections):
             assert estimator is not None
             predicted = predicted_keypoints(known.tracker.skeletons(), camera, stamp)
-            content = estimator.estimate([Frame(camera.name, stamp, content, predicted)])[0]
+            moving = camera if stream.camera_at else None
+            content = estimator.estimate([Frame(camera.name, stamp, content, predicted, moving=moving)])[0]
         yield Observation(stamp, camera, content)
 
 

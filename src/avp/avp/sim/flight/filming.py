@@ -81,7 +81,8 @@ class Filming:
 
         if (image := self._image(exposure, true_camera, people)) is None:
             return None
-        frame = Frame(camera.name, stamp, image, predicted_keypoints(known, camera, stamp))
+        predicted = predicted_keypoints(known, camera, stamp)
+        frame = Frame(camera.name, stamp, image, predicted, moving=camera if robot else None)
         view = Observation(stamp, camera, self._estimator.estimate([frame])[0])
         return Perceived(robot, Shot(view, true_camera, people), view, image)
 

@@ -218,7 +218,6 @@ class Simulation:
         if robot:
             self.views[robot] = view
             self.pilots[robot].filmed()
-            self.pilots[robot].filmed()
         for pilot in self.pilots.values():
             pilot.see(self.skeletons)
             pilot.surroundings.looked(view.stamp, view.camera)
