@@ -2,7 +2,7 @@
 # refuses to start without them. Then:
 #   ros2 launch avp drone_pose.launch.py robot:=crazyflie params_file:=my_crazyflie.yaml
 #   ros2 service call /drone1/takeoff std_srvs/srv/Trigger
-# drone_pose.yaml describes every parameter.
+# drone_pose.yaml describes every parameter, and docs/flying.md has a checklist for the first flight.
 
 /drone1/robot:
   ros__parameters:
@@ -12,10 +12,12 @@
     # fence: [-2.5, -2.5, 0.5, 2.5, 2.5, 2.0]
     ## Slow, for a first flight.
     speed: 0.3
+    ## With motion capture in place of a positioning deck: the topic of this drone's PoseStamped.
+    # external_pose: /mocap/drone1/pose
 
 /drone1/camera:
   ros__parameters:
-    ## A video receiver on USB. A URL works too.
+    ## A video receiver on USB. A URL works too, or aideck://192.168.4.1.
     source: /dev/video0
     ## From camera_calibration, for this camera. A relative path starts where you launch from.
     calibration: my_camera.yaml

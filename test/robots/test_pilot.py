@@ -70,7 +70,7 @@ def test_each_check_times_out_with_its_reason(check, reason, spoil):
     spoil(flight.firmware)
     flight.run(2.5)
     assert flight.pilot.take_off() == ""
-    assert flight.reach(State.GROUNDED) == pytest.approx(CHECK_TIMEOUTS[check], abs=3 * TICK)
+    assert flight.reach(State.GROUNDED) == pytest.approx(CHECK_TIMEOUTS[check], abs=2 * TICK)
     assert flight.pilot.fault.startswith(f"The {check} check failed.") and reason in flight.pilot.fault
     assert not flight.firmware.supervisor.armed
 

@@ -21,7 +21,9 @@ from avp.geometry.transforms import rigid
 from avp.perception.detections import Detections
 from avp.recordings.messages import from_pose
 from avp.ros import convert, domain, names, qos
+from avp.ros.tf import TransformPublisher
 from avp.sim.crazyflie.server import SimulatedCrazyflie
+from avp.sim.mount import camera_mount
 from support.flight import OVERHEAD, assert_landed, people_at
 
 
@@ -48,10 +50,14 @@ def show_person(probe, robots=("drone1",)):
         for robot in robots
     }
 
+    transforms = TransformPublisher(probe.node)
+    for robot in robots:
+        transforms.send_static(names.body_frame(robot), names.optical_frame(robot), camera_mount(0.175))
+
     def publish():
         skeletons.publish(convert.to_skeleton_array(people_at(time.time(), [0, 0])))
         for robot, publisher in views.items():
-            header = convert.to_header(time.time() - 0.1, names.body_frame(robot))
+            header = convert.to_header(time.time() - 0.1, names.optical_frame(robot))
             info = convert.to_camera_info(header, OVERHEAD.intrinsics)
             publisher.publish(convert.to_detection_array(header, info, Detections.nobody()))
 

@@ -123,12 +123,12 @@ class Pilot:
 
     def land(self) -> None:
         """Does nothing unless the drone is flying or taking off."""
-        if self.state in (State.TAKING_OFF, State.FLYING):
+        if self.checking:
+            self._robot.land()
+            self._enter(State.GROUNDED)
+        elif self._navigator is not None and self.state is not State.LANDING:
             self._enter(State.LANDING)
-            if self._navigator is None:
-                self._robot.land()
-            else:
-                self._navigator.descend(self._floor - TOUCHDOWN_DEPTH)
+            self._navigator.descend(self._floor - TOUCHDOWN_DEPTH)
 
     def emergency_stop(self) -> None:
         self._robot.emergency_stop()

@@ -170,8 +170,8 @@ class RobotNode(AvpNode):
         """Answers once the checks have passed, or one has failed."""
         why = "The node is shutting down." if self._stopping else self._pilot.take_off()
         if not why:
-            self._checked = checked = Future(executor=self.executor)
-            await checked
+            self._checked = self._checked or Future(executor=self.executor)
+            await self._checked
             if self._pilot.state is not State.TAKING_OFF:
                 why = self._pilot.fault or "The take-off was called off."
         return Trigger.Response(success=not why, message=why or "Taking off.")

@@ -15,7 +15,7 @@ from avp.sim.crazyflie.radio import DelayLine
 from avp.sim.crazyflie.vehicle import Vehicle, warm_up
 from avp.sim.room import TAKEOFF_SPOT
 
-LANDING_WAIT = 8.0  # s that `close` gives the client to land
+LANDING_WAIT = 12.0  # s that `close` gives the drone to land; by itself, from 2.5 m, it takes 10
 CLIENT_SILENCE = 2.0  # s after which another client may take over
 #: Steps made up for at once. If the host stalls for longer, the flight pauses instead: the client has
 #: probably stalled too, and the drone would take it for gone.

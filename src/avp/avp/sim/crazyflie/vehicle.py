@@ -71,7 +71,8 @@ class Vehicle:
     @property
     def pose(self) -> np.ndarray:
         """The true `T_world_body`."""
-        return pose_from_angles(*self._state[:3].tolist(), *dynamics.angles(self._state))
+        x, y, z = self._state[:3].tolist()
+        return pose_from_angles(x, y, z, *dynamics.angles(self._state))
 
     @property
     def on_floor(self) -> bool:
