@@ -5,3 +5,7 @@ std_msgs/Header header
 sensor_msgs/CameraInfo camera_info
 
 Detection[] detections
+
+# From a camera that moves: corners of the room. Each keeps its id while the camera follows it.
+int64[] corner_ids
+float32[] corners  # x and y of each, in pixels

@@ -10,6 +10,14 @@ from avp.geometry.skeleton import JOINT_COUNT
 
 
 @dataclass(frozen=True, eq=False)
+class Scenery:
+    """Corners of the room in one image. Each keeps its id for as long as its camera follows it."""
+
+    ids: np.ndarray  # (M,) int64, each once
+    pixels: np.ndarray  # (M, 2), finite
+
+
+@dataclass(frozen=True, eq=False)
 class Detections:
     """N people in one image, in no order and with no identity. All arrays are float64."""
 
@@ -23,6 +31,7 @@ class Detections:
     appearance: np.ndarray | None = None
     #: (N, F) of the keypoint network's last feature map. They mean something else for each network.
     features: np.ndarray | None = None
+    scenery: Scenery | None = None  # from a camera that moves
 
     @classmethod
     def nobody(cls) -> Detections:

@@ -3,6 +3,7 @@
 Known people cost one pass of the keypoint network each. The detector runs only to find newcomers.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,6 +22,7 @@ from avp.perception.duplicates import distinct
 from avp.perception.keypoints import Pose
 from avp.perception.masks import isolate
 from avp.perception.networks import OneStage, TwoStages, open_networks
+from avp.perception.scenery import SceneryFollower
 from avp.perception.search import (
     SMALLEST_PERSON,
     SearchPace,
@@ -48,7 +50,7 @@ class Frame:
     image: np.ndarray  # (H, W, 3) uint8 RGB
     #: (M, 17, 2) px, nearest person first; NaN allowed. They may be hidden, wrong or gone.
     predicted: np.ndarray = field(default_factory=lambda: np.zeros((0, JOINT_COUNT, 2)))
-    #: A robot's camera, where it stood. People are then followed through its turns, and it searches often.
+    #: A robot's camera, where it stood. People and the room's corners are then followed, and it searches often.
     moving: Camera | None = None
 
     def __post_init__(self) -> None:
@@ -85,6 +87,7 @@ class PoseEstimator:
         self.seconds = self._timed.seconds
         self._pace = SearchPace()
         self._last_views: dict[str, View] = {}
+        self._followers: dict[str, SceneryFollower] = defaultdict(SceneryFollower)
         self._put_off: dict[str, View] = {}  # by camera, the view that waits for a search
         self._met: dict[str, View] = {}  # the same, with only the newcomers that its search found
 
@@ -110,7 +113,10 @@ class PoseEstimator:
         views = [self._open_view(frame) for frame in frames]
         self._find_poses(views, frames, search_later)
         with self._timed("keypoints"):
-            return [view.detections() for view in views]
+            return [
+                self._with_scenery(view.detections(), frame)
+                for view, frame in zip(views, frames, strict=True)
+            ]
 
     def take_search(self) -> Callable[[], None] | None:
         """The searches that were put off, if any, as a job that another thread may do while this one goes on.
@@ -168,6 +174,13 @@ class PoseEstimator:
         for view in watching:
             if view.shows_a_newcomer():
                 self._pace.hurry(view.stamp)
+
+    def _with_scenery(self, found: Detections, frame: Frame) -> Detections:
+        if frame.moving is None:
+            return found
+        return replace(
+            found, scenery=self._followers[frame.camera].follow(frame.stamp, frame.image, found.keypoints)
+        )
 
     def _open_view(self, frame: Frame) -> View:
         image = prepared(frame.image)

@@ -13,7 +13,8 @@ from avp.errors import InputError, unknown_name
 from avp.geometry import transforms
 from avp.geometry.camera import Intrinsics
 from avp.geometry.skeleton import JOINT_COUNT, Skeletons
-from avp.perception.detections import Detections
+from avp.perception.detections import Detections, Scenery
+from avp.perception.scenery import MOST_CORNERS
 
 Message = Any
 
@@ -98,7 +99,13 @@ def from_detection_array(message: Message) -> Detections:
         optional("monocular", JOINT_COUNT, 3),
         optional("appearance"),
         optional("features"),
+        _scenery(np.asarray(message.corner_ids, np.int64), np.asarray(message.corners, float)),
     )
+
+
+def _scenery(ids: np.ndarray, pixels: np.ndarray) -> Scenery | None:
+    sound = 0 < len(ids) <= MOST_CORNERS and len(pixels) == 2 * len(set(ids.tolist())) == 2 * len(ids)
+    return Scenery(ids, pixels.reshape(-1, 2)) if sound and np.isfinite(pixels).all() else None
 
 
 def _stack(rows: list, *shape: int) -> np.ndarray:

@@ -108,4 +108,7 @@ def to_detection_array(header: Header, camera_info: CameraInfo, detections: Dete
         )
         for index in range(len(detections))
     ]
-    return DetectionArray(header=header, camera_info=camera_info, detections=people)
+    message = DetectionArray(header=header, camera_info=camera_info, detections=people)
+    if scenery := detections.scenery:
+        message.corner_ids, message.corners = scenery.ids.tolist(), scenery.pixels.ravel().tolist()
+    return message
