@@ -8,7 +8,6 @@ from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import JOINT_COUNT, Skeletons
 from avp.geometry.transforms import look_at, quaternion
 from avp.robots.limits import flight_limits
-from avp.robots.people import PeopleMemory
 from avp.robots.pilot import TICK, Pilot, State
 from avp.viewpoint.flight import Viewpoint
 
@@ -20,12 +19,6 @@ def people_at(stamp, positions, velocities=None):
     centres = np.column_stack([positions, np.ones(len(positions))])
     joints = np.repeat(centres[:, None], JOINT_COUNT, axis=1)
     return Skeletons.exact(stamp, joints, np.column_stack([velocities, np.zeros(len(positions))]))
-
-
-def crowd_at(positions, velocities=None):
-    memory = PeopleMemory()
-    memory.add(people_at(0.0, positions, velocities))
-    return memory.crowd(0.0)
 
 
 def wait_for(condition, timeout=60.0):
