@@ -50,7 +50,7 @@ class Frame:
     image: np.ndarray  # (H, W, 3) uint8 RGB
     #: (M, 17, 2) px, nearest person first; NaN allowed. They may be hidden, wrong or gone.
     predicted: np.ndarray = field(default_factory=lambda: np.zeros((0, JOINT_COUNT, 2)))
-    #: A robot's camera, where it stood. People and the room's corners are then followed, and it searches often.
+    #: A robot's camera, where it stood. People and corners are then followed, and it searches often.
     moving: Camera | None = None
 
     def __post_init__(self) -> None:
