@@ -25,6 +25,11 @@ def test_only_the_simulator_has_a_default_fence():
         ({"clearance": 0}, "clearance"),
         ({"speed": 0}, "speed"),
         ({"speed": 3}, "speed"),
+        ({"separation": -1}, "separation"),
+        ({"obstacles": FENCE[:5]}, "5 numbers"),
+        ({"obstacles": FENCE * 33}, "at most 32"),
+        ({"obstacles": FENCE + FENCE[::-1]}, "Box 2"),
+        ({"obstacles": [*FENCE[:5], np.nan]}, "Box 1"),
     ],
 )
 def test_bad_limits_name_their_cause(settings, cause):

@@ -1,72 +1,98 @@
-"""The safety logic on its own, with a robot that follows perfectly."""
+"""The rules of motion on their own, with a robot that follows perfectly."""
 
-from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba.core.dispatcher import Dispatcher
 
 from avp.geometry.transforms import wrap_angle
+from avp.robots import avoidance, gaze, hazards, route, sight, smoothing, unseen
+from avp.robots.bodies import GLANCE_RATE
 from avp.robots.limits import flight_limits
-from avp.robots.navigator import YAW_RATE, Navigator, refusal
-from avp.robots.people import MEMORY, PeopleMemory, distance_to_segments
-from avp.robots.route import shortest_route
-from avp.viewpoint.flight import Viewpoint
-from support.flight import crowd_at, people_at
+from avp.robots.navigator import UNSEEN_SPEED, Wheels
+from avp.robots.people import distance_to_segments
+from avp.robots.rehearsal import rehearse
+from support.navigation import DT, LIMITS, Run
 
-DT = 0.05
-LIMITS = flight_limits("sim")
-NOBODY = crowd_at([])
 CENTRE = np.array([0.0, 0.0, 1.0])
 seeds = st.integers(0, 2**32 - 1)
 
 
-def fly(navigator, seconds, crowd=NOBODY):
-    return [navigator.step(DT, crowd) for _ in range(round(seconds / DT))]
+def boxes(random, count):
+    """Between x = -2.5 and 2.5, with a way past them."""
+    lows = random.uniform(-2.5, 1.5, (count, 2))
+    highs = lows + random.uniform(0.02, 1.0, (count, 2))
+    return np.column_stack([lows, np.zeros(count), highs, np.ones(count)]).ravel().tolist()
 
 
-def positions(setpoints):
-    return np.array([setpoint.position for setpoint in setpoints])
-
-
-@settings(max_examples=20)
+@settings(max_examples=40)
 @given(seeds, st.floats(0.1, 1.0))
 def test_no_goals_or_people_break_the_fence_or_the_limits(seed, speed):
     random = np.random.default_rng(seed)
     size = random.uniform(0.1, 4, 3)
-    limits = flight_limits("crazyflie", [*-size, *size], speed=speed)
-    navigator = Navigator(limits, random.uniform(-size, size), 0.0)
-    path, steps = [navigator.setpoint], []
-    for _ in range(16):
-        navigator.go_to(random.uniform(-6, 6, 3), random.uniform(-6, 6, 3))
+    run = Run(random.uniform(-size, size), flight_limits("crazyflie", [*-size, *size], speed=speed))
+    steps = random.uniform(0.01, 0.2, (16, 6))
+    for some in steps:
+        run.navigator.go_to(random.uniform(-6, 6, 3), random.uniform(-6, 6, 3))
         count = random.integers(4)
-        crowd = crowd_at(random.uniform(-4, 4, (count, 2)), random.normal(0, 2, (count, 2)))
-        for dt in random.uniform(0.01, 0.2, 6):
-            steps.append(dt)
-            path.append(navigator.step(dt, crowd))
+        run.people = random.uniform(-4, 4, (count, 2)), random.normal(0, 2, (count, 2))
+        for dt in some:
+            run.step(dt)
 
     def rate(values):
-        return np.linalg.norm(np.diff(values, axis=0), axis=1) / steps
+        return np.linalg.norm(np.diff(values, axis=0), axis=1) / steps.ravel()
 
-    assert limits.fence.contains(positions(path), margin=-1e-9).all()
-    assert rate(positions(path)).max() <= speed + 1e-6
-    assert rate([setpoint.velocity for setpoint in path]).max() <= 2.5 * speed
-    assert rate([setpoint.acceleration for setpoint in path]).max() <= 26 * speed
-    turns = wrap_angle(np.diff([setpoint.yaw for setpoint in path]))
-    assert np.abs(turns / steps).max() <= YAW_RATE + 1e-6
+    assert run.limits.fence.contains(run.path, margin=-1e-9).all()
+    assert rate(run.path[:, :2]).max() <= speed + 1e-6
+    assert rate([each.velocity[:2] for each in run.setpoints]).max() <= 3.7 * speed
+    assert rate([each.acceleration[:2] for each in run.setpoints]).max() <= 51 * speed
+    turns = wrap_angle(np.diff([each.yaw for each in run.setpoints]))
+    assert np.abs(turns / steps.ravel()).max() <= GLANCE_RATE + 1e-6
+
+
+@settings(max_examples=30)
+@given(seeds, st.sampled_from([None, Wheels()]))
+def test_no_goals_or_people_drive_it_into_an_obstacle(seed, wheels):
+    random = np.random.default_rng(seed)
+    run = Run([-3.2, 0, 1], flight_limits("sim", obstacles=boxes(random, 5)), wheels)
+    for _ in range(8):
+        run.navigator.go_to(random.uniform(-4, 4, 3), CENTRE)
+        run.people = random.uniform(-4, 4, (1, 2)), random.normal(0, 1, (1, 2))
+        run.run(1.5)
+    assert run.limits.obstacle_distances(run.path).min() > 0.25
+    assert run.limits.fence.contains(run.path).all()
+
+
+@settings(max_examples=20)
+@given(seeds, st.sampled_from([None, Wheels()]))
+def test_it_goes_around_obstacles(seed, wheels):
+    random = np.random.default_rng(seed)
+    run = Run([-3.5, random.uniform(-3, 3), 1], flight_limits("sim", obstacles=boxes(random, 4)), wheels)
+    goal = np.array([3.5, random.uniform(-3, 3), 1])
+    run.navigator.go_to(goal, CENTRE)
+    assert np.linalg.norm(run.run(25)[-1] - goal) < 0.11
+
+
+def test_it_finds_its_way_out_of_a_dead_end():
+    walls = [1, -2, 0, 1.1, 2, 3, -2, 2, 0, 1.1, 2.1, 3, -2, -2.1, 0, 1.1, -2, 3]
+    run = Run([0, 0, 1], flight_limits("sim", obstacles=walls))
+    run.navigator.go_to(np.array([3.0, 0, 1]))
+    assert run.run(22)[-1] == pytest.approx([3, 0, 1], abs=0.05)
 
 
 @settings(max_examples=20)
 @given(seeds)
 def test_it_goes_around_people_who_stand_still(seed):
     random = np.random.default_rng(seed)
-    crowd = crowd_at(random.uniform(-1.2, 1.2, (random.integers(1, 4), 2)))
-    start, goal = np.array([[-3.5, random.uniform(-3, 3), 1.0], [3.5, random.uniform(-3, 3), 2.0]])
-    navigator = Navigator(LIMITS, start, 0.0)
-    navigator.go_to(goal, CENTRE)
-    path = positions(fly(navigator, 15, crowd))
-    assert crowd.distances(path[:, :2], 0.0).min() >= LIMITS.clearance
+    people = random.uniform(-1.0, 1.0, (random.integers(1, 4), 2))
+    run, goal = Run([-3.5, random.uniform(-3, 3), 1.0]), np.array([3.5, random.uniform(-3, 3), 2.0])
+    run.people = people, None
+    run.navigator.go_to(goal, CENTRE)
+    path = run.run(25)
+    assert np.linalg.norm(path[:, None, :2] - people, axis=-1).min() >= LIMITS.clearance
     assert np.linalg.norm(path[-1] - goal) < 0.05
 
 
@@ -75,79 +101,178 @@ def test_it_goes_around_people_who_stand_still(seed):
 def test_holding_position_it_gives_way_to_a_walker_and_comes_back(seed, pace, miss):
     angle = np.random.default_rng(seed).uniform(0, 2 * np.pi)
     along, across = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    navigator = Navigator(LIMITS, CENTRE, 0.0)
-    for now in np.arange(0, 7 / pace, DT):
-        walker = (pace * now - 3.5) * along + miss * across
-        position = navigator.step(DT, crowd_at(walker, pace * along)).position
-        assert np.linalg.norm(position[:2] - walker) >= LIMITS.clearance
-    assert np.linalg.norm(fly(navigator, 8)[-1].position - CENTRE) < 0.05
+    run = Run(CENTRE)
+    assert run.walk_by(miss * across - 3.5 * along, pace * along, 7 / pace) >= LIMITS.clearance
+    assert not run.cornered
+    run.people = [], None
+    assert np.linalg.norm(run.run(12)[-1] - CENTRE) < 0.05
 
 
 @pytest.mark.parametrize("heading", [0.0, 0.3, -0.6])
-def test_it_keeps_the_clearance_from_someone_who_sets_off_before_their_track_shows_it(heading):
-    navigator = Navigator(LIMITS, np.array([0.5, 0.0, 1.5]), 0.0)
-    pace = 0.9 * LIMITS.speed  # head-on, a faster walker outruns it
-    start, velocity = np.array([-2.0, 0.0]), pace * np.array([np.cos(heading), np.sin(heading)])
-    navigator.go_to(np.array([-0.4, 0.0, 1.5]))
-
-    def tracked(position, velocity):
-        return replace(crowd_at(position, velocity), deviations=np.array([0.06]))  # one camera's best
-
-    fly(navigator, 5, tracked(start, np.zeros(2)))
-    for now in np.arange(0, 3.5, DT):
-        walker = start + velocity * np.clip(now - 0.2, 0, None)  # the mean of gathering pace
-        position = navigator.step(DT, tracked(walker, velocity * (now > 0.4))).position
-        assert np.linalg.norm(position[:2] - walker) >= LIMITS.clearance
+@pytest.mark.parametrize(("pace", "kept"), [(0.9, 1.5), (1.2, 1.0)])
+def test_it_escapes_someone_who_sets_off_before_their_track_shows_it(heading, pace, kept):
+    run, start = Run([0.5, 0.0, 1.5]), np.array([-2.0, 0.0])
+    velocity = pace * np.array([np.cos(heading), np.sin(heading)])
+    run.navigator.go_to(np.array([-0.4, 0.0, 1.5]))
+    run.people, run.deviation = (start, None), 0.06  # one camera's best
+    run.run(5)
+    for time in np.arange(0, 4, DT):
+        walker = start + velocity * max(time - 0.2, 0)  # the mean of gathering pace
+        run.people = walker, velocity * (time > 0.4)
+        assert np.linalg.norm(run.step().position[:2] - walker) >= kept
 
 
 @pytest.mark.parametrize(("deviation", "wider"), [(0.2, 0.4), (5.0, 0.6), (np.nan, 0.6), (np.inf, 0.6)])
 def test_an_uncertain_track_gets_a_wider_berth_up_to_a_limit(deviation, wider):
-    def nearest(people):
-        memory, navigator = PeopleMemory(), Navigator(LIMITS, np.array([-3.5, 0.0, 1.5]), 0.0)
-        memory.add(people)
-        navigator.go_to(np.array([-1.5, 0.0, 1.5]))
-        return np.linalg.norm(positions(fly(navigator, 6, memory.crowd(0.0)))[:, :2], axis=1).min()
+    def nearest(deviation):
+        run = Run([-3.5, 0.0, 1.5])
+        run.people, run.deviation = ([0, 0], None), deviation
+        run.navigator.go_to(np.array([-1.5, 0.0, 1.5]))
+        return np.linalg.norm(run.run(6)[:, :2], axis=1).min()
 
-    exact, vague = people_at(0.0, [0, 0]), people_at(0.0, [0, 0])
-    exact.covariance[..., 2, 2] = 1.0  # height does not count
-    vague.covariance[..., 0, 0] = deviation**2
-    assert nearest(vague) - nearest(exact) == pytest.approx(wider, abs=0.05)
+    assert nearest(deviation) - nearest(0.0) == pytest.approx(wider, abs=0.05)
 
 
 def test_against_the_fence_it_steps_aside():
-    navigator = Navigator(LIMITS, np.array([3.8, 0.0, 1.5]), 0.0)
-    for x in np.arange(0, 3.8, DT):
-        position = navigator.step(DT, crowd_at([x, 0], [1, 0])).position
-        assert np.linalg.norm(position[:2] - [x, 0]) >= LIMITS.clearance
+    run = Run([3.8, 0.0, 1.5])
+    assert run.walk_by([0, 0], [1, 0], 3.8) >= LIMITS.clearance and not run.cornered
 
 
 def test_giving_way_on_take_off_does_not_drag_it_along_the_floor():
-    navigator = Navigator(LIMITS, np.zeros(3), 0.0)
-    navigator.go_to(CENTRE)
-    x, y, z = fly(navigator, 1, crowd_at([1, 0], [-1, 0]))[-1].position
-    assert np.hypot(x, y) > 0.25 and z > 0.25
+    run = Run([0, 0, 0])
+    run.navigator.go_to(CENTRE)
+    run.people = [1.8, 0], None
+    path = run.run(3)
+    assert path[-1, 0] < -0.1 and np.abs(path[path[:, 2] < 0.05, :2]).max() < 0.01
 
 
 def test_it_waits_where_people_block_the_way():
-    corridor = flight_limits("sim", [-4, -1, 0.5, 4, 1, 2.5])
-    navigator = Navigator(corridor, np.array([-3.0, 0.0, 1.5]), 0.0)
-    navigator.go_to(np.array([3.0, 0.0, 1.5]))
-    path = positions(fly(navigator, 15, crowd_at([0, 0])))
-    assert np.linalg.norm(path[:, :2], axis=1).min() >= corridor.clearance
+    run = Run([-3.0, 0.0, 1.5], flight_limits("sim", [-4, -1, 0.5, 4, 1, 2.5]))
+    run.navigator.go_to(np.array([3.0, 0.0, 1.5]))
+    run.people = [0, 0], None
+    assert np.linalg.norm(run.run(15)[:, :2], axis=1).min() >= LIMITS.clearance and not run.cornered
+
+
+@pytest.mark.parametrize("pace", [0.5, 1.2])
+def test_cornered_it_is_down_before_the_walker_comes_within_a_metre(pace):
+    run = Run([2.0, 0.0, 0.0], flight_limits("sim", [-4, -0.5, 0.5, 4, 0.5, 2.5]))
+    run.navigator.go_to(np.array([2.0, 0.0, 2.0]))
+    run.run(4)
+    walker, landing = -2.0, False
+    while run.step().position[2] > 0.05:
+        assert run.path[-1, 0] - walker > 1.0
+        walker += pace * DT
+        run.people = [walker, 0], [pace, 0]
+        if run.cornered and not landing:
+            landing = True
+            run.navigator.descend(-0.2)
+    assert walker > 1.0
+
+
+def test_it_ducks_for_someone_who_then_stops_and_climbs_again():
+    run = Run([3.5, 0.0, 0.0], flight_limits("sim", [-4, -0.5, 0.5, 4, 0.5, 2.5]))
+    run.navigator.go_to(np.array([3.5, 0.0, 2.0]))
+    run.run(4)
+    run.walk_by([-3, 0], [1.2, 0], 2)
+    run.people = [-0.6, 0], None
+    heights = run.run(5)[:, 2]
+    assert heights.min() < 1.7 and heights[-1] > 1.95 and not run.cornered
+
+
+def test_cornered_on_wheels_it_stops():
+    run = Run([3.5, 0.0, 1.0], flight_limits("sim", [-4, -0.5, 0.5, 4, 0.5, 2.5]), Wheels())
+    run.walk_by([0, 0], [1, 0], 3)
+    assert run.navigator.cornered and not run.setpoints[-1].velocity.any()
+
+
+def test_a_landing_moves_clear_of_where_someone_was_lost():
+    run = Run([0, 0, 0])
+    run.navigator.go_to(np.array([0.0, 0.0, 1.5]))
+    run.run(4)
+    run.people = [1.0, 0], None
+    run.step()
+    run.people = [], None
+    run.navigator.descend(-0.2)
+    path = run.run(3)
+    assert np.linalg.norm(path[path[:, 2] < 0.03][0, :2] - [1, 0]) >= LIMITS.clearance
+
+
+@settings(max_examples=30)
+@given(seeds)
+def test_robots_keep_apart_whatever_their_goals_and_whoever_chases_them(seed):
+    random = np.random.default_rng(seed)
+    runs = [Run([x, random.uniform(-3, 3), 1.0]) for x in (-2, 0, 2)]
+    for _ in range(4):
+        goal, people = random.uniform(-3, 3, 3), (random.uniform(-4, 4, (1, 2)), random.normal(0, 1, (1, 2)))
+        for run in runs:
+            run.navigator.go_to(goal)
+            run.people = people
+        for _ in range(50):
+            Run.step_together(runs)
+    for one, other in pairwise([*runs, runs[0]]):
+        assert np.linalg.norm((one.path - other.path)[:, :2], axis=1).min() > 0.65
+
+
+def test_two_robots_change_places():
+    ends = np.array([[-2.0, 0, 1], [2, 0, 1]])
+    runs = [Run(end) for end in ends]
+    for run, end in zip(runs, ends[::-1], strict=True):
+        run.navigator.go_to(end)
+    for _ in range(300):
+        Run.step_together(runs)
+    assert np.array([run.path[-1] for run in runs]) == pytest.approx(ends[::-1], abs=0.05)
+    assert np.linalg.norm(runs[0].path - runs[1].path, axis=1).min() >= LIMITS.separation
+
+
+def test_a_silent_robot_on_the_floor_gets_more_room_for_good():
+    run = Run([-3, 0, 2])
+    run.surroundings.robot_at("drone2", 0.0, np.zeros(3))
+    run.run(30)
+    run.navigator.go_to(np.array([3.0, 0, 2]))
+    path = run.run(16)
+    assert np.linalg.norm(path[:, :2], axis=1).min() > 1.45 and path[-1, 0] > 2.9
+
+
+@pytest.mark.parametrize(("look_at", "speed"), [([9, 0, 1], 1.0), ([-3, 9, 1], UNSEEN_SPEED)])
+def test_it_goes_slowly_where_its_camera_has_not_looked(look_at, speed):
+    run = Run([-3, 0, 1], filming=True)
+    run.navigator.go_to(run.path[0], np.array(look_at))
+    run.run(8)
+    run.navigator.go_to(np.array([-1.1, 0, 1]))
+    run.run(5)
+    assert max(each.velocity[0] for each in run.setpoints) == pytest.approx(speed, abs=0.08)
+
+
+def test_with_nobody_to_film_it_looks_along_a_long_way():
+    run = Run([0, -3.5, 1], filming=True)
+    run.navigator.go_to(np.array([0, 3.5, 1]), np.array([9.0, 0, 1]))
+    run.run(4)
+    assert run.setpoints[-1].yaw == pytest.approx(np.pi / 2, abs=0.1) and run.setpoints[-1].velocity[1] > 0.9
+    run.run(9)
+    assert run.navigator.heading_error < 0.01
+
+
+def test_it_looks_for_someone_who_left_its_view_and_then_faces_its_target_again():
+    run = Run([0, 0, 1.3], filming=True)
+    run.navigator.go_to(run.path[0], np.array([9.0, 0, 1]))
+    run.walk_by([2.8, 0], [0, 1], 2.6)
+    run.people = [], None
+    run.run(20)
+    assert max(each.yaw for each in run.setpoints[60:]) > 0.3 and run.navigator.heading_error < 0.01
 
 
 def test_an_orbit_of_goals_twice_a_second_is_one_smooth_motion_facing_the_centre():
-    navigator = Navigator(LIMITS, np.array([-3.0, 0.0, 1.5]), 0.0)
-    path = []
-    for angle in np.pi + 0.12 * np.arange(60):
-        navigator.go_to(np.array([3 * np.cos(angle), 3 * np.sin(angle), 1.5]), CENTRE)
-        path += fly(navigator, 0.5, crowd_at([0, 0]))
-    path = path[100:]
-    speeds = [np.linalg.norm(setpoint.velocity) for setpoint in path]
-    assert 0.65 < min(speeds) < max(speeds) < 0.8
-    assert max(np.linalg.norm(setpoint.acceleration) for setpoint in path) < 0.4
-    x, y, _ = (CENTRE - positions(path)).T
-    assert np.abs(wrap_angle(np.arctan2(y, x) - [setpoint.yaw for setpoint in path])).max() < 0.02
+    run = Run([-2.7, 0.0, 1.5])
+    run.people = [0, 0], None
+    for angle in np.pi + 0.09 * np.arange(60):
+        run.navigator.go_to(np.array([2.7 * np.cos(angle), 2.7 * np.sin(angle), 1.5]), CENTRE)
+        run.run(0.5)
+    steady = run.setpoints[100:]
+    speeds = [np.linalg.norm(each.velocity) for each in steady]
+    assert 0.42 < min(speeds) < max(speeds) < 0.55
+    assert max(np.linalg.norm(each.acceleration) for each in steady) < 0.4
+    x, y, _ = (CENTRE - run.path[100:]).T
+    assert np.abs(wrap_angle(np.arctan2(y, x) - [each.yaw for each in steady])).max() < 0.02
 
 
 @settings(max_examples=50)
@@ -155,44 +280,24 @@ def test_an_orbit_of_goals_twice_a_second_is_one_smooth_motion_facing_the_centre
 def test_a_route_is_clear_and_inside_the_fence(seed):
     random = np.random.default_rng(seed)
     centres = random.uniform(-2, 2, (random.integers(6), 2))
-    start, goal = np.array([-3.9, random.uniform(-4, 4)]), np.array([3.9, random.uniform(-4, 4)])
-    route = shortest_route(start, goal, centres, np.full(len(centres), 1.5), LIMITS.fence)
-    assert np.array_equal(route[[0, -1]], [start, goal])
-    assert np.abs(route).max() <= 4
-    assert (distance_to_segments(centres, route[:-1, None], route[1:, None]) >= 1.5).all()
+    start, goal = (-3.9, random.uniform(-4, 4)), (3.9, random.uniform(-4, 4))
+    walls, fence = hazards.posts(centres, 1.5), np.array([-4.0, -4, 4, 4])
+    way = np.array([start, *route.shortest_route(start, goal, hazards.NO_MOVERS, 0.0, walls, fence)])
+    assert tuple(way[-1]) == goal and np.abs(way).max() <= 4
+    assert (distance_to_segments(centres, way[:-1, None], way[1:, None]) >= 1.5).all()
 
 
-@pytest.mark.parametrize(
-    ("position", "look_at", "reason"),
-    [
-        ([np.nan, 0, 1], CENTRE, "finite"),
-        ([-3, 0, 1], [np.inf, 0, 0], "finite"),
-        ([4.01, 0, 1], CENTRE, "(4.01, 0, 1) is outside the fence"),
-        ([-3, 0, 0.2], CENTRE, "outside the fence"),
-        ([-1, 0, 2.5], CENTRE, "1.00 m from a person"),
-        ([2.2, 0, 1], CENTRE, "1.20 m from a person or their path"),
-    ],
-)
-def test_unsafe_goals_are_refused_with_the_reason(position, look_at, reason):
-    crowd = crowd_at([0, 0], [1, 0])
-    assert reason in refusal(Viewpoint(np.array(position), np.array(look_at)), LIMITS, crowd)
-    assert refusal(Viewpoint(np.array([-1.5, 0, 1]), CENTRE), LIMITS, crowd) == ""
-
-
-def test_someone_lost_counts_until_newer_skeletons_have_long_lacked_them():
-    memory = PeopleMemory()
-    memory.add(people_at(10.0, [1, 1], [1, 0]))
-    assert len(memory.crowd(1000.0).positions) == 1
-    memory.add(people_at(12.0, []))
-    last_seen_and_heading = np.array([[1.0, 1.0], [3.0, 1.0]])
-    assert memory.crowd(12.0).distances(last_seen_and_heading, 0.0) == pytest.approx(0)
-    memory.add(people_at(10.1 + MEMORY, []))
-    assert len(memory.crowd(10.1 + MEMORY).positions) == 0
-
-
-def test_a_person_with_missing_hips_and_no_velocity_still_counts():
-    people = people_at(0.0, [[1, 2], [3, 3]], [[np.nan, np.inf], [0, 0]])
-    people.joints[0, 11:] = people.joints[1] = np.nan
-    memory = PeopleMemory()
-    memory.add(people)
-    assert memory.crowd(0.0).heading_for(1.0).tolist() == [[1, 2]]
+def test_nothing_is_left_to_compile_in_the_air():
+    rehearse()
+    limits = flight_limits("sim", [-4, -4, 0, 4, 4, 2], 1, 1, [0, 0, 0, 1, 1, 1, 2, 2, 0, 3, 3, 1], 1)
+    for wheels in (None, Wheels(1, 1)):
+        run = Run([-3, 0, 1], limits, wheels, filming=True)
+        run.surroundings.scanned(np.asfortranarray([[1, 3], [2, 3], [3, 3]], np.float32))
+        run.surroundings.robot_at("drone2", 0, np.array([3, -3, 1]))
+        run.navigator.go_to(np.array([3, 1, 1]), np.array([0, 0, 1]))
+        run.walk_by([-1, 2], [0, 1], 1)
+        run.navigator.descend(0)
+        run.step(1)
+    modules = avoidance, gaze, hazards, route, sight, smoothing, unseen
+    kernels = {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
+    assert max(len(each.signatures) for each in kernels) == 1

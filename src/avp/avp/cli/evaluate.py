@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _SIMULATED_SCENES = 12  # two of each head count; preparing them takes most of the default run's time
 _PREPARED_SCENES = 60  # what two cores evaluate in under ten minutes
 _FLIGHT_SCENES = 8  # two of each head count, which two cores fly in under ten minutes
+_SAFETY_SCENES = 100  # in each square
 _FLIGHT_CASES = "still,moving,two,aideck_still,aideck_moving,aideck_two,baselines"
 _MOST_SCENES, _MOST_SEEDS = 10_000, 100  # a day of two cores, each
 
@@ -102,9 +103,19 @@ def flight(
     output: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="Gets the tables and the plots.")
     ] = Path("avp_evaluation"),
+    safety: Annotated[
+        bool, Option("--safety", help="Count close passes instead, among people who ignore the drones.")
+    ] = False,
     scenes: Annotated[
-        int, Option(metavar="N", min=1, max=_MOST_SCENES, help="With 1, 2, 3 and 4 people in turn.")
-    ] = _FLIGHT_SCENES,
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            max=_MOST_SCENES,
+            help="With 1, 2, 3 and 4 people in turn.",
+            show_default=f"{_FLIGHT_SCENES}, or {_SAFETY_SCENES} with --safety",
+        ),
+    ] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, max=_MOST_SEEDS, help="Flights in each scene.")] = 1,
     policy: Annotated[
         list[str] | None,
@@ -129,12 +140,22 @@ def flight(
 ) -> None:
     """Fly simulated drones around people, and score the 3d poses."""
     from avp.training.evaluation.flight.run import evaluate_flight
+    from avp.training.evaluation.flight.safety import evaluate_safety
     from avp.training.evaluation.flight.scenes import flight_scenes
 
     output, paths = output.expanduser(), [path.expanduser() for path in motion or ()]
     _check_writable(output)
-    found = flight_scenes(first_scene, scenes, seconds, paths, None if clips is None else _names(clips))
-    result = evaluate_flight(found, seeds, _names(cases), policy or ["scout"], modelled, progress)
+    policies = list(dict.fromkeys(policy or ["scout"]))
+    if not safety:
+        chosen = None if clips is None else _names(clips)
+        found = flight_scenes(first_scene, scenes or _FLIGHT_SCENES, seconds, paths, chosen)
+        result = evaluate_flight(found, seeds, _names(cases), policies, modelled, progress)
+    elif paths or clips is not None or seeds != 1 or cases != _FLIGHT_CASES:
+        raise InputError(
+            "--safety has scenes of its own, and takes no --motion, --clips, --seeds or --cases."
+        )
+    else:
+        result = evaluate_safety(first_scene, scenes or _SAFETY_SCENES, seconds, policies, progress)
     _show(result, output, as_json)
 
 

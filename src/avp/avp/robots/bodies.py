@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from avp.robots.avoidance import Agility, Motion, steer
+from avp.robots.avoidance import GLANCING, Agility, Motion, steer
 from avp.robots.gaze import watchful_heading
 from avp.robots.hazards import slide
 from avp.robots.robot import Setpoint
@@ -14,7 +14,7 @@ from avp.robots.smoothing import ACCELERATION, LEADER, RATE, VALUE, at_rest, fol
 
 FLYING_MARGIN = 0.4  # m from obstacles: a drone's size, its errors, and the corners that smoothing cuts
 YAW_RATE = 1.2  # rad/s; more blurs the image...
-GLANCE_RATE = 2.4  # rad/s ...but a look at someone who may be coming cannot wait
+GLANCE_RATE = 3.0  # rad/s ...but a look at someone who may be coming cannot wait
 
 ROLLING_MARGIN = 0.15  # m between a robot on wheels and obstacles
 TURN_TIME = 0.35  # s over which it closes an error of heading
@@ -46,6 +46,7 @@ class Flying:
     margin = FLYING_MARGIN
 
     def __init__(self, position: np.ndarray, yaw: float) -> None:
+        self.giving_way = False
         self._state = at_rest(np.append(position, yaw))
 
     @property
@@ -65,12 +66,15 @@ class Flying:
         yaw = math.remainder(yaw, math.tau)
         return Setpoint(state[VALUE, :3], state[RATE, :3], state[ACCELERATION, :3], yaw, yaw_rate)
 
-    def agility(self, speed: float, bearing: float, distance: float) -> Agility:
-        return speed, 0.0, math.nan, math.nan
+    def agility(self, speed: float, bearing: float, distance: float, lasts: float) -> Agility:
+        return speed, 0.0, math.nan, math.nan, lasts
 
     def move(self, dt: float, vx: float, vy: float, climb: float, bearing: float, scene: Scene) -> None:
         x, y, _, yaw = self.leader
         dx, dy = slide(x, y, dt * vx, dt * vy, scene.walls, scene.fence)
+        whole, left = dt * math.hypot(vx, vy), math.hypot(dx, dy)
+        if self.giving_way and GLANCING * whole < left < whole - 1e-9:  # a wall must not slow an escape
+            dx, dy = slide(x, y, dx * whole / left, dy * whole / left, scene.walls, scene.fence)
         heading = watchful_heading(x, y, dx / dt, dy / dt, yaw, bearing, scene.movers, scene.now)
         most = dt * (YAW_RATE if heading == bearing else GLANCE_RATE)
         turn = min(max(math.remainder(heading - yaw, math.tau), -most), most)
@@ -102,10 +106,10 @@ class Rolling:
         _, _, vx, vy, yaw = self.motion
         return Setpoint(np.array(self.leader[:3]), np.array([vx, vy, 0.0]), np.zeros(3), yaw, self._yaw_rate)
 
-    def agility(self, speed: float, bearing: float, distance: float) -> Agility:
+    def agility(self, speed: float, bearing: float, distance: float, lasts: float) -> Agility:
         """For a route of `distance` that ends facing `bearing`."""
         self._facing = bearing if self._may_reverse and distance < SHORT_LEG else math.nan
-        return speed, self._turn_rate, self._facing, self._facing_off_route
+        return speed, self._turn_rate, self._facing, self._facing_off_route, lasts
 
     def move(self, dt: float, vx: float, vy: float, climb: float, bearing: float, scene: Scene) -> None:
         x, y, _, yaw = self.leader

@@ -1,16 +1,17 @@
 """A drone's way up and down. Threatened, it ducks, so that landing is quick if it comes to that."""
 
+import math
+
 from avp.robots.avoidance import APPROACH_TIME
 
 DESCENT_SPEED = 1.0  # m/s, whatever the speed limit: a walker covers 1.2 m meanwhile
-TOUCHDOWN_SPEED = 0.45  # m/s...
-FLARE = 0.35  # m ...over this much of a landing
+SETTLING = 0.35  # m of a descent's end, over which it stops moving sideways; the smoothing makes the flare
 SKIMMING = 0.1  # m above the floor, below which it does not move sideways, lest it tip over
 FREE_HEIGHT = 0.35  # m above the floor, from which it does so freely
 LIFTING_SHARE = 0.7  # of the speed limit for moving sideways below the fence; the rest is for the climb
-LANDING_EXTRA = 0.7  # s that a landing takes beyond the descent: the smoothing's lag, and the flare
+LANDING_EXTRA = 0.9  # s that a landing takes beyond the descent: the smoothing's lag, and a margin
 LOWEST_DUCK = 0.6  # m above the floor; from lower, the camera would lose the person
-DUCK_FOR = 0.5  # s for which it does not climb after a threat
+DUCK_FOR = 0.5  # s for which it goes on ducking after a threat
 
 
 class Heights:
@@ -38,12 +39,17 @@ class Heights:
     def landing_time(self, height: float) -> float:
         return (height - self._floor) / DESCENT_SPEED + LANDING_EXTRA
 
+    def moves_for(self, height: float) -> float:
+        """The seconds until it can move sideways no more."""
+        return (height - self.target) / DESCENT_SPEED if self._descending else math.inf
+
     def sideways_share(self, height: float) -> float:
         """Of the speed limit."""
-        if not (self._lifting or self._descending):
-            return 1.0
-        share = (height - self._floor - SKIMMING) / (FREE_HEIGHT - SKIMMING)
-        return min(max(share, 0.0), 1.0 if self._descending else LIFTING_SHARE)
+        if self._descending:
+            return min(max((height - self.target) / SETTLING, 0.0), 1.0)
+        if self._lifting:
+            return min(max((height - self._floor - SKIMMING) / (FREE_HEIGHT - SKIMMING), 0.0), LIFTING_SHARE)
+        return 1.0
 
     def climb(self, dt: float, height: float, sideways_speed: float, threatened: bool) -> float:
         """The metres to rise in this step. Giving way comes first."""
@@ -51,8 +57,8 @@ class Heights:
         self._ducked_for = DUCK_FOR if threatened else self._ducked_for - dt
         rise = self.target - height
         if self._descending:
-            return max(rise, -dt * (DESCENT_SPEED if -rise > FLARE else TOUCHDOWN_SPEED))
-        if threatened:
+            return max(rise, -DESCENT_SPEED * dt)
+        if self._ducked_for > 0:
             return min(max(self._lowest - height, -DESCENT_SPEED * dt), 0.0)
         spare = max(self._speed**2 - sideways_speed**2, 0.0) ** 0.5
-        return dt * min(max(rise / APPROACH_TIME, -spare), spare if self._ducked_for <= 0 else 0.0)
+        return dt * min(max(rise / APPROACH_TIME, -spare), spare)

@@ -10,7 +10,7 @@ from avp.robots.avoidance import APPROACH_TIME, safe_velocity
 from avp.robots.bodies import Flying, Rolling, Scene, Wheels
 from avp.robots.heights import Heights
 from avp.robots.robot import Setpoint
-from avp.robots.route import shortest_route
+from avp.robots.route import length_of, shortest_route
 from avp.robots.surroundings import Surroundings
 from avp.viewpoint.limits import FlightLimits
 
@@ -19,10 +19,10 @@ REPLAN_AFTER = 0.25  # s
 PASSED = 0.15  # m from a waypoint, at which the next one is aimed for
 UNSEEN_SPEED = 0.6  # m/s at most where no camera has lately looked
 LOOK_AHEAD = (0.75, 1.5)  # m along the route, where a camera must have looked
-LONG_WAY = 2.0  # m; with nobody to film, a drone faces along a longer route that it has not seen
+LONG_WAY = 2.0  # m; with nobody to film, a drone faces along a longer route
 NEAREST_LOOK = 0.2  # m; a point nearer than this, horizontally, gives no heading
 EASING = 0.15  # s over which the velocity changes, so that the camera is not thrown about...
-URGENT = 10.0  # ...unless the route's cost is above this
+URGENT = 5.0  # ...unless the route's cost is above this
 ACCEPTED_RISK = 0.3  # the chance of someone's coming within their danger radius
 STOPPING_TIME = 1.0  # s for which a robot on wheels must stay out of danger, or stop
 PARKED, UNPARKED = 0.1, 0.2  # m from its target at which such a robot stops, and sets off again
@@ -92,7 +92,7 @@ class Navigator:
         scene = Scene(float(now), *hazards, self._area)
         x, y, z, _ = body.leader
         route = self._plan(dt, scene, surroundings)
-        length = sum(math.dist(*leg) for leg in pairwise([(x, y), *route]))
+        length = length_of([(x, y), *route])
         rise = heights.target - z if isinstance(body, Flying) else 0.0
         top = self._speed if self._seen else min(self._speed, UNSEEN_SPEED)
         speed = self._speed * heights.sideways_share(z) if isinstance(body, Flying) else self._speed
@@ -104,9 +104,9 @@ class Navigator:
         wanted = scale * (route[0][0] - x), scale * (route[0][1] - y)
 
         bearing = self._bearing()
-        vx, vy, urgency, risk = safe_velocity(
+        vx, vy, urgency, (risk, near_risk) = safe_velocity(
             body.motion,
-            body.agility(self._speed, bearing, length),
+            body.agility(self._speed, bearing, length, heights.moves_for(z)),
             np.array(route),
             0.0 if self._parked else top,
             wanted,
@@ -117,15 +117,15 @@ class Navigator:
             scene.fence,
             heights.landing_time(z) if isinstance(body, Flying) else STOPPING_TIME,
         )
-        threatened, climb = risk > ACCEPTED_RISK, 0.0
+        threatened, body.giving_way, climb = risk > ACCEPTED_RISK, urgency > 0, 0.0
         if isinstance(body, Rolling):
-            self.cornered, body.giving_way = threatened, urgency > 0
+            self.cornered = threatened
             self._velocity = (0.0, 0.0) if threatened else (vx, vy)
         else:
             self._velocity = self._eased(dt if urgency < URGENT else math.inf, vx, vy, speed)
             self.cornered = threatened and heights.is_lowest(z)
-            climb = heights.climb(dt, z, math.hypot(*self._velocity), threatened)
-            if length > LONG_WAY and not (self._seen or surroundings.anyone_tracked):
+            climb = heights.climb(dt, z, math.hypot(*self._velocity), near_risk > ACCEPTED_RISK)
+            if length > LONG_WAY and not surroundings.anyone_tracked:
                 bearing = math.atan2(route[0][1] - y, route[0][0] - x)
         body.move(dt, *self._velocity, climb, bearing, scene)
 
@@ -138,7 +138,7 @@ class Navigator:
         self._planned_for -= dt
         if self._planned_for <= 1e-6:
             self._route = shortest_route(
-                (x, y), self._target, scene.movers, scene.now, scene.walls, scene.fence
+                (x, y), self._target, scene.movers, scene.now, scene.walls, scene.fence, self._route
             )
             self._planned_for = REPLAN_AFTER
             ahead = (_along([(x, y), *self._route], distance) for distance in LOOK_AHEAD)

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,8 @@ SLACK = 0.05  # m added to every margin, so that following a route breaks none
 REACH = 8.0  # m that the search extends from the start; a longer way is found on the way
 CELLS = 56  # along the longer side of the search's grid
 FINEST = 0.1  # m, of a cell, and between the points at which a straight line is tried
+KEEP_RIGHT = 1.15  # what a step costs left of the straight way; or two robots that meet mirror each other
+LOYALTY = 1.25  # times as long as a new route, up to which the last one is kept; or the robot wavers
 PUSHES = 4  # to get a goal out of margins that overlap
 
 
@@ -24,6 +27,7 @@ def shortest_route(
     now: float,
     walls: np.ndarray,
     fence: np.ndarray,
+    previous: Sequence[tuple[float, float]] = (),
 ) -> list[tuple[float, float]]:
     """The waypoints after `start`. They end as near to `goal` as the margins allow and a way leads.
 
@@ -36,11 +40,27 @@ def shortest_route(
     path = [tuple(point) for point in _search(*start, x, y, walls, fence).tolist()]
     if _is_clear(*path[-1], x, y, walls):
         path.append((x, y))
-    route = [start]
-    for last, point in pairwise(path):
-        if not _is_clear(*route[-1], *point, walls) and last != route[-1]:
+    route = _taut([start, *path[1:]], walls)
+    old = _taut([start, *previous[:-1], route[-1]], walls)
+    walls[:, MARGIN] -= SLACK
+    if length_of(old) < LOYALTY * length_of(route) and all(
+        _is_clear(*a, *b, walls) for a, b in pairwise(old)
+    ):
+        route = old
+    return route[1:]
+
+
+def length_of(route: Sequence[tuple[float, float]]) -> float:
+    return sum(math.dist(*leg) for leg in pairwise(route))
+
+
+def _taut(path: list[tuple[float, float]], walls: np.ndarray) -> list[tuple[float, float]]:
+    """Without the points that a straight line can skip."""
+    route = path[:1]
+    for last, point in pairwise(path[1:]):
+        if not _is_clear(*route[-1], *point, walls):
             route.append(last)
-    return [*route[1:], path[-1]]
+    return [*route, path[-1]]
 
 
 @kernel
@@ -98,7 +118,7 @@ def _is_clear(x: float, y: float, end_x: float, end_y: float, walls: np.ndarray)
             room = gap(walls, row, x + along * dx, y + along * dy) - walls[row, MARGIN]
             if room < 0:
                 return False
-            if along == length:
+            if not along < length:
                 break
             along = min(along + max(room, FINEST), length)
     return True
@@ -114,6 +134,7 @@ def _search(
     cell = max(max(left + right, below + above) / CELLS, FINEST)
     first_column, first_row = int(left / cell), int(below / cell)
     columns, rows = first_column + int(right / cell) + 1, first_row + int(above / cell) + 1
+    ahead_x, ahead_y = goal_x - x, goal_y - y
     x, y = x - first_column * cell, y - first_row * cell
 
     start = best = first_row * columns + first_column
@@ -135,7 +156,9 @@ def _search(
                 there_x, there_y = x + next_column * cell, y + next_row * cell
                 if cost[there] == np.inf and not _is_free(there_x, there_y, walls):
                     cost[there] = -1.0
-                via = so_far + cell * (1.0 if next_row == row or next_column == column else math.sqrt(2))
+                step = cell * (1.0 if next_row == row or next_column == column else math.sqrt(2))
+                is_left = ahead_x * (there_y - goal_y) > ahead_y * (there_x - goal_x)
+                via = so_far + step * (KEEP_RIGHT if is_left else 1.0)
                 if via < cost[there]:
                     cost[there], parent[there] = via, here
                     heapq.heappush(waiting, (via + norm(there_x - goal_x, there_y - goal_y), there))

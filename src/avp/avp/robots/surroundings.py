@@ -1,5 +1,7 @@
 """All that one robot knows of what is around it, and the goals that it therefore refuses."""
 
+import math
+
 import numpy as np
 
 from avp.geometry.camera import Camera
@@ -16,6 +18,10 @@ PATH_AHEAD = 1.0  # s of each person's path that goals and routes keep clear of
 DANGER_SHARE = 2 / 3  # of the clearance; a drone lands sooner than let anyone come nearer...
 DANGER_MARGIN = 0.15  # m ...with this much to spare, and one deviation of their position
 DOUBTFUL = 0.3  # the weight of where a lost person was heading, and of anyone's staying where they were
+SETTING_OFF = 0.35  # m/s above which a track moves in earnest. Its speed lags, so they may be at...
+BRISK = 1.2  # m/s ...this already...
+HURRYING = 0.25  # ...with this weight
+TAKEOFF_AHEAD = 2.5  # s of each person's path that a take-off keeps clear of; it cannot dodge at first
 SEEN_FOR = 5.0  # s for which a place that a camera has shown counts as known
 SCAN_CELL = 0.05  # m; one return of a scan is kept in each such square
 FARTHEST_RETURN = 1e6  # m from the origin
@@ -49,6 +55,9 @@ class Surroundings:
             danger, weight = (self._danger + deviation, 1.0) if person in people.tracked else (0.0, DOUBTFUL)
             rows.append((x, y, vx, vy, stamp, stamp + LONGEST_PREDICTION, berth, danger, weight))
             rows.append((x, y, 0.0, 0.0, stamp, stamp, berth, 0.0, DOUBTFUL))
+            if danger and SETTING_OFF < (pace := math.hypot(vx, vy)) < BRISK:
+                vx, vy, berth = vx * BRISK / pace, vy * BRISK / pace, self.limits.clearance
+                rows.append((x, y, vx, vy, stamp, stamp + LONGEST_PREDICTION, berth, danger, HURRYING))
         self._movers = np.concatenate([rows or NO_MOVERS, *self._unseen.movers])
         self._known_rows, self._places = len(rows), people.places
 
@@ -60,7 +69,7 @@ class Surroundings:
         """Where another robot is, in the air or not."""
         self._teammates.add(name, stamp, position)
 
-    def scanned(self, stamp: float, points: np.ndarray) -> None:
+    def scanned(self, points: np.ndarray) -> None:
         """The (N, 2) returns of a laser scan, in the world. They stand until the next."""
         points = points[(np.abs(points) < FARTHEST_RETURN).all(axis=1)]
         _, kept = np.unique(np.round(points / SCAN_CELL) @ [1, 1j], return_index=True)
@@ -86,9 +95,9 @@ class Surroundings:
     def take_off_refusal(self, position: np.ndarray, height: float, now: float) -> str:
         """Why a climb from `position` to `height` is unsafe, or nothing."""
         above = np.append(position[:2], height)
-        return self.refusal(Viewpoint(above, above), now)
+        return self.refusal(Viewpoint(above, above), now, TAKEOFF_AHEAD)
 
-    def refusal(self, goal: Viewpoint, now: float) -> str:
+    def refusal(self, goal: Viewpoint, now: float, ahead: float = PATH_AHEAD) -> str:
         """Why a goal is unsafe, or nothing."""
         limits = self.limits
         if not np.isfinite([goal.position, goal.look_at]).all():
@@ -101,7 +110,7 @@ class Surroundings:
             return f"The position {position} is outside the fence, which runs from {low} to {high}."
         if limits.obstacles and limits.obstacle_distances(goal.position) < OBSTACLE_MARGIN:
             return f"The position is in, over, under or within {OBSTACLE_MARGIN:g} m of an obstacle."
-        nearest = self.crowd(now).distances(goal.position[:2], PATH_AHEAD).min(initial=np.inf)
+        nearest = self.crowd(now).distances(goal.position[:2], ahead).min(initial=np.inf)
         if nearest < limits.clearance:
             return (
                 f"The position is {nearest:.2f} m from a person or their path, and the clearance is "

@@ -11,12 +11,13 @@ from avp.robots.sight import Sight, was_seen
 from avp.viewpoint.limits import FlightLimits
 
 GUESSES = 32  # for each person
+CAUTION = 2.5  # the weight of them all: a few that come at the robot must be enough to heed
 MOST_CLOUDS = 12  # the newest; a tracker that keeps losing people must not slow the robot's steps
 MISSED_FOR = 12.0  # s; by then the guesses fill a room, and tell nothing
 WATCHED = 0.3  # s since a look, within which a place counts as in view
 FOUND_WITHIN = 0.4  # s in view, after which someone there would have a track
 SAME_PERSON = 1.0  # m from a guess, within which a new track is taken for the missing person
-CHANGES = 0.5  # of course, each second
+CHANGES = 0.7  # of course, each second
 STANDING_SHARE = 0.2  # of the changes, which are stops
 SLOWEST, FASTEST = 0.7, 1.2  # m/s of a walk
 
@@ -72,7 +73,7 @@ class Unseen:
     def _guesses(self, seen: Sighting) -> np.ndarray:
         guesses = np.zeros((GUESSES, _EXPOSURE + 1))
         guesses[:, [X, Y, VX, VY, STAMP]] = seen.x, seen.y, seen.vx, seen.vy, seen.stamp
-        guesses[:, [BERTH, DANGER, WEIGHT]] = self._limits.berths(0.0), self._danger, 1 / GUESSES
+        guesses[:, [BERTH, DANGER, WEIGHT]] = self._limits.berths(0.0), self._danger, CAUTION / GUESSES
         return guesses
 
 

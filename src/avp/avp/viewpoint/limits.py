@@ -8,7 +8,7 @@ import numpy as np
 from avp.geometry.fence import Fence
 from avp.geometry.skeleton import HIPS, Skeletons
 
-HEAD_START = 0.4  # m beyond the clearance: someone can set off, or turn, before their track shows it
+HEAD_START = 0.5  # m beyond the clearance: someone can set off, or turn, before their track shows it
 DEVIATIONS = 2.0  # of a track's position, beyond that; one camera is unsure of depth
 LARGEST_DEVIATION = 0.3  # m; a vaguer track would fill the room, and leave no way to keep clear of the rest
 OBSTACLE_MARGIN = 0.3  # m from an obstacle, within which goals are refused

@@ -66,7 +66,7 @@ class Driver:
 
     def scanned(self, scan: Scan) -> None:
         self._scan, self._stamps["scan"] = scan, scan.stamp
-        self._surroundings.scanned(scan.stamp, scan.hits)
+        self._surroundings.scanned(scan.hits)
 
     def filmed(self) -> None:
         """An image of the robot's own camera has been searched for people."""

@@ -40,6 +40,7 @@ _TABLES = (
             ("seen person", "near_seen_person", "d"),
             ("least room to the fence, m", "fence_room_m", ".2f"),
             ("nearest robot, m", "nearest_robot_m", ".2f"),
+            ("top speed, m/s", "top_speed", ".2f"),
         ),
     ),
     (
@@ -138,6 +139,7 @@ def totals(by_scene: dict[int, Counts]) -> dict[str, Any]:
         "near_seen_person": sum(any(each.seen for each in flight.passes) for flight in flights),
         "fence_room_m": least([flight.fence_room for flight in flights]),
         "nearest_robot_m": least([flight.nearest_robot for flight in flights]),
+        "top_speed": max(flight.top_speed for flight in flights),
         "warned_passes": sum(each.warned for each in passes),
         "late_passes": sum(each.seen and not each.warned for each in passes),
         "unseen_passes": sum(not each.seen for each in passes),

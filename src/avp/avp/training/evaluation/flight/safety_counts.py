@@ -39,6 +39,7 @@ class Counts:
     nearest_person: float  # m, seen or not
     nearest_robot: float  # m between two, of which at least one is in the air
     fence_room: float  # m; negative outside. Take-off and landing pass below the fence
+    top_speed: float  # m/s, horizontally
     airborne: float  # the share of the drones' time, from the end of take-off
     cornered: int  # drones that landed for it
     other_landings: int  # drones that landed early for another reason
@@ -78,6 +79,7 @@ def count(flight: Flight, fence: Fence) -> Counts:
         np.linalg.norm(places[one] - places[other], axis=1)[aloft[one] | aloft[other]].min(initial=np.inf)
         for one, other in combinations(places, 2)
     ]
+    speeds = [np.hypot(*np.diff(path[:, :2], axis=0).T) / np.diff(times) for path in places.values()]
     during = (times >= flight.start) & (times <= flight.end)
     cornered = sum(fault.startswith("Cornered") for fault in flight.faults.values())
     return Counts(
@@ -86,6 +88,7 @@ def count(flight: Flight, fence: Fence) -> Counts:
         float(nearest),
         float(min(apart, default=math.inf)),
         float(room),
+        float(max(speed.max() for speed in speeds)),
         float(np.mean([each[during] for each in aloft.values()])),
         cornered,
         len(flight.faults) - cornered,
