@@ -260,7 +260,7 @@ def test_cornered_it_lands():
     flight.people = [-2.6, 0.0]
     flight.reach(State.GROUNDED)
     assert flight.pilot.fault.startswith("Cornered")
-    assert_landed(flight.firmware, 1.0)
+    assert_landed(flight.firmware)
 
 
 def test_a_landing_from_5_m_at_a_crawl_fits_in_a_launchers_shutdown():

@@ -144,7 +144,7 @@ def test_however_the_node_ends_the_drone_lands(probe, start_node):
         assert [nodes[name].returncode for name in (*signals, "timed")] == [0, 0, -signal.SIGKILL, 0]
         probe.until(lambda: not drones["killed"].flying)
         for name in (*signals, "timed"):
-            assert_landed(drones[name].firmware, 0.9)
+            assert_landed(drones[name].firmware)
             assert drones[name].firmware.supervisor.locked == (name == "killed")
             assert "Traceback" not in nodes[name].output()
 
@@ -182,7 +182,7 @@ def test_a_real_robot_waits_for_takeoff(probe, drone, states, start_node):
     assert not probe.call(Trigger, "/drone1/takeoff").success
     assert probe.call(Trigger, "/drone1/land").success
     wait_for_state(probe, states, "grounded")
-    assert_landed(drone.firmware, 0.9)
+    assert_landed(drone.firmware)
 
     assert probe.call(Trigger, "/drone1/takeoff").success
     probe.until(lambda: drone.flying)

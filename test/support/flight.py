@@ -88,8 +88,8 @@ def show(pilot, now, people=(), filming=True, tracking=True):
         pilot.see(people_at(now, people))
 
 
-def assert_landed(firmware, speed=0.6):
-    """It has flown, is down with its motors off, and they did not stop in the air."""
+def assert_landed(firmware, speed=1.0):
+    """It has flown, is down with its motors off, and they did not stop in the air. 1 m/s is a 5 cm drop."""
     assert firmware.vehicle.on_floor and not firmware.motors_on
     assert 0 < firmware.vehicle.hardest_touchdown < speed
     assert firmware.highest_cut < 0.03

@@ -26,7 +26,7 @@ CHECK_TIMEOUTS = {"battery": 1.0, "positioning": 5.0, "estimator": 10.0}
 ARMING_TIMEOUT = 3.0  # s; the firmware gives the motors 2 s to spin up
 TAKEOFF_TIMEOUT = 10.0  # s, on top of the climb's own time
 LANDING_TIMEOUT = 12.0  # s, after which it lands where it is: a launcher waits only so long
-TOUCHDOWN_DEPTH = 0.1  # m below the floor that a landing aims for, so as not to linger above it
+TOUCHDOWN_DEPTH = 0.2  # m below the floor that a landing aims for, so as not to linger above it
 HANDOVER_HEIGHT = 0.03  # m above the floor, from where the robot lands by itself
 
 
