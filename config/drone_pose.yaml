@@ -84,6 +84,8 @@
     # angle_sigma: 0.01745
     ## Seconds that a view waits for tf to reach its stamp, before it is dropped.
     # pose_wait: 0.25
+    ## Metres by which that frame is above the floor then.
+    # floor_offset: 0.0
 
 /policy:
   ros__parameters:

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from avp.compiled import helper
+from avp.fusion.activity import PART
 from avp.fusion.kalman import trust, update_scalar, update_vector
 from avp.fusion.records import Record
 from avp.fusion.sightings import keypoint_of
@@ -86,11 +87,13 @@ def use_directions(
         bone, covariance = _bone(track, link, rows)
         bone_length = track.mean[LENGTH + kind]
         information, pull = ZERO, ORIGIN
+        # Of a limb that keeps still, these guesses only repeat themselves.
+        news = tuning.calm_news + (1 - tuning.calm_news) * track.activity[PART[lower]]
         if link < HANGING_LINKS:
             error = subtract(scale(UP, -bone_length), bone)
             noise = (swings[kind] * bone_length) ** 2
             weight = trust(dot(error, error) / (noise + trace(covariance) / 3), 3.0, tuning.tail) / noise
-            weight *= _fresh_share(seconds, tuning.posture_memory)
+            weight *= news * _fresh_share(seconds, tuning.posture_memory)
             information, pull = diagonal(weight), scale(error, weight)
         for index in chosen:
             sighting = sightings[index]
@@ -103,7 +106,7 @@ def use_directions(
             sight = row_of(sighting.axes, 2)
             miss, noise = depth - dot(sight, bone), tuning.monocular_sigma**2
             weight = trust(miss**2 / (noise + quadratic(sight, covariance, sight)), 1.0, tuning.tail) / noise
-            weight *= _fresh_share(seconds, tuning.monocular_memory)
+            weight *= news * _fresh_share(seconds, tuning.monocular_memory)
             information, pull = add_outer(information, sight, weight), add(pull, sight, weight * miss)
         if trace(times_matrix(information, covariance)) > _NEGLIGIBLE:
             update_vector(track, rows, covariance, information, pull)

@@ -8,7 +8,7 @@ import numpy as np
 from avp.compiled import helper, kernel
 from avp.fusion.face import relax_face
 from avp.fusion.records import Record, grown
-from avp.fusion.sightings import UNMATCHED, ray_of
+from avp.fusion.sightings import UNMATCHED, is_moving, ray_of
 from avp.fusion.size import restore_size
 from avp.fusion.state import (
     FACE_COUNT,
@@ -38,7 +38,7 @@ from avp.geometry.small_algebra import (
 
 #: Further people are ignored until a track ends.
 MOST_TRACKS = 64
-_GIVEN_FLOOR_SIGMA = 0.03  # m
+_GIVEN_FLOOR_SIGMA = 0.015  # m; about what a resting drone knows of its height
 _LEARNED_FLOOR_SIGMA = 0.1  # m; the next person may stand on something
 _UNKNOWN_FLOOR_SIGMA = 30.0  # m
 _FIRST_SWAP_ODDS = -4.0  # that the first view has left and right wrong
@@ -120,7 +120,8 @@ def _start_track(
     tunings: np.ndarray,
 ) -> None:
     """Fill a zeroed track with a broad prior around the sighting, which `correct` then sharpens."""
-    tuning = tunings[0]
+    track.from_robot = is_moving(sighting)
+    tuning = tunings[track.from_robot]
     track.stamp = track.born = stamp
     track.last_seen = track.last_triangulated = -np.inf
     store_vector(track.bearing, 0, row_of(sighting.axes, 2))
@@ -129,6 +130,9 @@ def _start_track(
     _place_joints(track, sighting, depth)
 
     mean, P = track.mean, track.covariance
+    track.activity[:] = 1.0
+    for i in range(VELOCITY):
+        track.rest[i] = mean[i]
     shared = add_outer(diagonal(_SIDEWAYS_SIGMA**2), row_of(sighting.axes, 2), (_DEPTH_SIGMA * depth) ** 2)
     for a in range(0, VELOCITY, 3):
         for b in range(0, VELOCITY, 3):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from avp.compiled import helper, kernel
+from avp.fusion.activity import judge_activity, plant_feet
 from avp.fusion.anatomy import use_bone_lengths, use_directions, use_floor
 from avp.fusion.bearings import doubt_depth, is_sideways
 from avp.fusion.face import correct_face
@@ -51,7 +52,6 @@ def correct(
     priors: np.ndarray, sightings: np.ndarray, tracks: np.ndarray, first: int, tunings: np.ndarray
 ) -> None:
     """Write each prior from index `first` on into `tracks`, corrected by its sightings."""
-    tuning = tunings[0]
     rows = np.empty((3, STATE_SIZE))
     chosen = np.empty(len(sightings), np.int64)
     for index in range(first, len(priors)):
@@ -64,6 +64,8 @@ def correct(
                     chosen[count] = i
                     count += 1
         if count:
+            tracks[index].from_robot |= count > fixed
+            tuning = tunings[tracks[index].from_robot]
             _correct_track(tracks[index], sightings, chosen[:count], fixed, tuning, rows)
             if not is_sound(tracks[index]):  # keypoints that no body could have made
                 tracks[index] = priors[index]
@@ -78,6 +80,9 @@ def _correct_track(
         if sightings[index].unusual:
             doubt_depth(track, sightings[index])
             break
+    seconds = track.stamp - track.last_seen
+    if track.from_robot and track.instants:
+        judge_activity(track, sightings[chosen[0]], seconds, tuning)
     eye = vector_at(sightings[chosen[0]].eye, 0)
     if len(chosen) == 1:
         separate_size(track, eye, rows)
@@ -88,7 +93,8 @@ def _correct_track(
         end = max(fixed, start + 1)
         _use_keypoints(track, sightings, chosen[start:end], tuning, rows)
         if end == len(chosen):
-            seconds = track.stamp - track.last_seen
+            if track.from_robot:
+                plant_feet(track, seconds, tuning, rows)
             use_directions(track, sightings, chosen, seconds, tuning, rows)
             use_bone_lengths(track, tuning, rows)
             use_floor(track, seconds, tuning, rows[0])
@@ -97,7 +103,7 @@ def _correct_track(
             _forget_displacement(track)
         start = end
     if len(chosen) == 1:
-        if not is_sideways(track, sightings[chosen[0]]):
+        if not (track.from_robot or is_sideways(track, sightings[chosen[0]])):
             # From one side, a long bone that leans looks like a short one, and learning would run away.
             track.mean[LENGTH:FLOOR] = lengths
             track.covariance[LENGTH:FLOOR, LENGTH:FLOOR] = length_covariance

@@ -114,7 +114,7 @@ def survivors(tracks: np.ndarray, stamp: float) -> np.ndarray:
         patient = track.id != 0 or track.last_seen == track.stamp
         keep[index] = stamp - track.last_seen <= (LONGEST_ABSENCE if patient else _UNCONFIRMED_ABSENCE)
         # A robot's misses prove less: it looks at a vague prediction from one side.
-        if track.camera_variance == 0 and _missed_for(track, _GONE_AFTER):
+        if not track.from_robot and _missed_for(track, _GONE_AFTER):
             keep[index] = False  # or the next stranger would inherit the track
         for older in range(index):
             if keep[index] and keep[older] and _coincide(track, tracks[older]):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from avp.compiled import helper, kernel
+from avp.fusion.activity import PART, TORSO, liveliness
 from avp.fusion.face import relax_face
 from avp.fusion.records import Record
 from avp.fusion.state import (
@@ -31,9 +32,9 @@ _FLOOR_DRIFT = 0.003  # m/sqrt(s), for floors that are not quite level
 @kernel
 def predict(tracks: np.ndarray, stamp: float, tunings: np.ndarray) -> None:
     """Move the tracks on to `stamp`, in place."""
-    tuning = tunings[0]
     for index in range(len(tracks)):
         track = tracks[index]
+        tuning = tunings[track.from_robot]
         seconds = stamp - track.stamp
         if seconds > 0:
             covariance = track.covariance
@@ -81,8 +82,9 @@ def add_process_noise(track: Record, seconds: float, tuning: Record) -> None:
     trunk_velocity = trunk_mean(track.mean, VELOCITY)
     agitation = tuning.agitation**2
 
-    level = tuning.trunk_speed**2 + agitation * dot(trunk_velocity, trunk_velocity)
-    vertical = tuning.trunk_vertical_speed**2 + agitation * trunk_velocity[2] ** 2
+    lively = liveliness(track, TORSO, tuning)
+    level = lively * tuning.trunk_speed**2 + agitation * dot(trunk_velocity, trunk_velocity)
+    vertical = lively * tuning.trunk_vertical_speed**2 + agitation * trunk_velocity[2] ** 2
     for a in range(LIMB_COUNT):
         for b in range(LIMB_COUNT):
             _add_shared(covariance, a, b, level, vertical, trunk_growth)
@@ -99,7 +101,9 @@ def add_process_noise(track: Record, seconds: float, tuning: Record) -> None:
         is_outer = ELBOW <= joint < HIP or joint >= KNEE
         parent_velocity = vector_at(track.mean, VELOCITY + 3 * (joint - 2)) if is_outer else trunk_velocity
         own = subtract(vector_at(track.mean, VELOCITY + 3 * joint), parent_velocity)
-        variance = speeds[joint // 2] ** 2 + agitation * dot(own, own)
+        variance = liveliness(track, PART[joint], tuning) * speeds[joint // 2] ** 2 + agitation * dot(
+            own, own
+        )
         # A joint carries the rest of its limb along.
         limb_end = (WRIST if joint < HIP else ANKLE) + 2
         for a in range(joint, limb_end, 2):

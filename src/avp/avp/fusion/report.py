@@ -25,13 +25,13 @@ def describe_believed(tracks: np.ndarray, unconfirmed_since: float, tunings: np.
 
 @kernel
 def describe(tracks: np.ndarray, chosen: np.ndarray, tunings: np.ndarray) -> Description:
-    tuning = tunings[0]
     ids = np.empty(len(chosen), np.int64)
     joints = np.empty((len(chosen), JOINT_COUNT, 3))
     covariances = np.empty((len(chosen), JOINT_COUNT, 3, 3))
     velocities = np.empty((len(chosen), 3))
     for row in range(len(chosen)):
         track = tracks[chosen[row]]
+        tuning = tunings[track.from_robot]
         ids[row] = track.id
         store_vector(velocities[row], 0, trunk_mean(track.mean, VELOCITY))
         unaveraged = tuning.lasting_share * track.disagreement / max(track.view_count, 1.0)

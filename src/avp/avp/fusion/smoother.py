@@ -85,7 +85,7 @@ def _smooth(
 def _pull_towards(track: Record, copy: np.ndarray, future: Record, tunings: np.ndarray) -> None:
     n = SIZE  # the rest of the state is zero between frames
     shared = track.covariance.copy()
-    advance(shared, future.stamp - track.stamp, tunings[0])
+    advance(shared, future.stamp - track.stamp, tunings[track.from_robot])
     predict(copy, future.stamp, tunings)
     predicted = copy[0]
     gain = np.ascontiguousarray(np.linalg.solve(predicted.covariance[:n, :n], shared[:n, :n]).T)

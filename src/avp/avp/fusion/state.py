@@ -58,6 +58,9 @@ TRACK = np.dtype(
         ("disagreement", float),  # m^2 along each axis by which its views have lately missed its joints
         ("view_count", float),  # lately, at one instant
         ("camera_variance", float),  # m^2 that the last camera's drifting pose adds to every joint
+        ("from_robot", np.int64),  # 1 once a moving camera has seen it; an index into the tunings
+        ("rest", float, (VELOCITY,)),  # where the limb joints have lately been
+        ("activity", float, (4,)),  # of each of activity.py's parts, from 0 (still) to 1
         ("serial", np.int64),  # tells it from all others
         ("id", np.int64),  # what users see; 0 until the track is confirmed
         ("confirmed", np.int64),
@@ -98,6 +101,8 @@ def mirror(track: Record, part: int) -> None:
         if part == (LEGS if left % VELOCITY >= 3 * KNEE else BODY):
             for a in range(left, left + 3):
                 mean[a], mean[a + 3] = mean[a + 3], mean[a]
+                if a < VELOCITY:
+                    track.rest[a], track.rest[a + 3] = track.rest[a + 3], track.rest[a]
                 for i in range(STATE_SIZE):
                     matrix[a, i], matrix[a + 3, i] = matrix[a + 3, i], matrix[a, i]
                 for i in range(STATE_SIZE):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 
@@ -17,9 +18,10 @@ from avp.fusion.identities import Identities
 from avp.fusion.instant import Instant
 from avp.fusion.motion import predict
 from avp.fusion.observation import Observation
+from avp.fusion.odometry import Odometer
 from avp.fusion.report import describe_believed
 from avp.fusion.state import TRACK
-from avp.fusion.tuning import Tuning
+from avp.fusion.tuning import FROM_A_ROBOT, Tuning, packed
 from avp.geometry.skeleton import Skeletons
 
 _FRESH = 1.0  # s for which an unconfirmed track is worth a second look
@@ -30,13 +32,16 @@ _STAMP = attrgetter("stamp")
 class Tracker:
     """Follows any number of people, given no head count and no identities."""
 
-    def __init__(self, floor: float | None = None, tuning: Tuning | None = None) -> None:
-        """`floor` is its height in metres, where that is known to a few centimetres."""
-        self.tuning = (tuning or Tuning()).packed()
+    def __init__(
+        self, floor: float | None = None, tuning: Tuning | None = None, robot_tuning: Tuning = FROM_A_ROBOT
+    ) -> None:
+        """`floor` is its height in metres, where that is known to a centimetre or two."""
+        self.tuning = packed(tuning or Tuning(), robot_tuning)
         self._births = Births(floor, self.tuning)
         self._instants: deque[Instant] = deque()
         self._identities = Identities()
         self._clocks = Clocks()
+        self._odometers: dict[str, Odometer] = {}
 
     @property
     def stamp(self) -> float:
@@ -51,7 +56,7 @@ class Tracker:
     def update(self, observations: Sequence[Observation]) -> None:
         """Fuse views. A late one is put in its place, and the views after it are fused again."""
         before = self.tracks
-        waiting = [observation for observation in observations if self._admit(observation)]
+        waiting = [self._steadied(observation) for observation in observations if self._admit(observation)]
         if not waiting:
             return
         oldest = min(map(_STAMP, waiting))
@@ -76,6 +81,7 @@ class Tracker:
         fork = copy(self)
         fork._births = copy(self._births)
         fork._identities, fork._clocks = self._identities.fork(), self._clocks.fork()
+        fork._odometers = {name: copy(odometer) for name, odometer in self._odometers.items()}
         fork._instants = self._instants.copy()
         if fork._instants:
             fork._instants[-1] = fork._instants[-1].fork()
@@ -99,6 +105,14 @@ class Tracker:
         tracks = self.tracks_at(stamp)
         people = describe_believed(tracks, stamp - _FRESH if unconfirmed else np.inf, self.tuning)
         return Skeletons(newest, *people).moved_to(stamp) if stamp < newest else Skeletons(stamp, *people)
+
+    def _steadied(self, observation: Observation) -> Observation:
+        """With a moving camera's pose corrected by the corners of the room, where it has followed some."""
+        camera, scenery = observation.camera, observation.detections.scenery
+        if scenery is None or not (camera.position_sigma or camera.angle_sigma):
+            return observation
+        odometer = self._odometers.setdefault(camera.name, Odometer())
+        return replace(observation, camera=odometer.corrected(observation.stamp, camera, scenery))
 
     def _admit(self, observation: Observation) -> bool:
         name, stamp = observation.camera.name, observation.stamp

@@ -1,4 +1,4 @@
-"""The filter's tuned constants. One set serves every rig and every keypoint network."""
+"""The filter's tuned constants. One set serves every rig and keypoint network, and one every robot."""
 
 from dataclasses import astuple, dataclass, fields
 
@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Tuning:
-    """Compiled code receives these as one record, so a change needs no new compilation."""
+    """Compiled code receives these as records, so a change needs no new compilation."""
 
     # Motion: each velocity wanders about zero with this deviation (m/s) and memory (s).
     trunk_speed: float = 0.6
@@ -20,6 +20,14 @@ class Tuning:
     ankle_speed: float = 0.5
     limb_memory: float = 0.3
     agitation: float = 0.3  # share of a joint's present speed that adds to its deviation
+
+    # Keeping still, which is judged only for people whom a robot sees.
+    stir: float = 0.06  # m that a part's joints stray from where they lately were, at which it may be moving
+    rest_memory: float = 0.27  # s that "lately" means
+    activity_memory: float = 0.2  # s
+    calm_share: float = 0.0002  # of the variance of speed, that is left to a still part: about 1 cm/s
+    calm_news: float = 0.1  # the share of their weight that guesses at a still limb's direction keep
+    foot_speed: float = 2.7  # m/s, while the legs move
 
     # Keypoints.
     joint_sigma: float = 0.012  # m by which views disagree on where a joint is, whatever the resolution
@@ -56,6 +64,24 @@ class Tuning:
     legs_agreement: float = 2
     confirm_odds: float = 5.0  # the sum, over new bearings, that makes a track a person
 
-    def packed(self) -> np.ndarray:
-        """An array of one record: Numba takes that ten times as fast as the bare record."""
-        return np.array([astuple(self)], dtype=[(field.name, float) for field in fields(self)])
+
+#: A robot sees each person from one side, whose keypoints err alike from frame to frame. So it follows
+#: limbs more closely, coasts them less, and leans more on posture and the floor for depth.
+FROM_A_ROBOT = Tuning(
+    torso_speed=0.8,
+    elbow_speed=0.6,
+    knee_speed=0.5,
+    limb_memory=0.08,
+    agitation=0.55,
+    monocular_sigma=0.05,
+    torso_swing=0.1,
+    leg_swing=0.2,
+    ankle_height=0.1,
+    floor_sigma=0.015,
+    floor_memory=0.1,
+)
+
+
+def packed(rig: Tuning, robot: Tuning) -> np.ndarray:
+    """Two records, which a track's `from_robot` chooses between."""
+    return np.array([astuple(rig), astuple(robot)], dtype=[(field.name, float) for field in fields(Tuning)])

@@ -14,6 +14,7 @@ from avp.viewpoint.limits import FlightLimits
 ROBOTS = ("sim", "crazyflie")
 SIMULATOR_FENCE = (-4.0, -4.0, 0.5, 4.0, 4.0, 2.5)
 MOST_OBSTACLES = 32
+REST_HEIGHT = 0.015  # m, of a Crazyflie's centre on its legs
 TOP_SPEED = 1.0  # m/s; the stock firmware's position controller goes no faster
 
 

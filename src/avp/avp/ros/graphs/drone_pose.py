@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from avp.errors import InputError
+from avp.robots.limits import REST_HEIGHT
 from avp.ros import names
 from avp.ros.graphs import parts
 from avp.ros.graphs.parts import Arguments, Builder, Graph, Slot, refuse
@@ -42,7 +43,12 @@ def _build(graph: Builder, given: Arguments) -> None:
     estimator = parts.start_estimator(graph, given, cameras)
     if estimator.transport != "raw" and set(_sources(given, drones)) != {_EXTERNAL}:
         raise InputError("transport:=compressed needs camera:=external; our own cameras publish raw images.")
-    graph.start("reconstruction", cameras=cameras, floor_frame=names.body_frame(drones[0]))
+    graph.start(
+        "reconstruction",
+        {"floor_offset": REST_HEIGHT},
+        cameras=cameras,
+        floor_frame=names.body_frame(drones[0]),
+    )
     if all(robot.handheld for robot in robots):
         refuse(given, ("policy",), "to drones that fly, and these are handheld")
         limits = robots[0].limits() if robots[0].fence else None

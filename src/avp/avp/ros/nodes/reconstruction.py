@@ -45,6 +45,8 @@ class Settings(NodeSettings):
     """Seconds that a view waits for tf to reach its stamp, before it is dropped."""
     floor_frame: str = ""
     """A frame that rests on the floor at the start. Its median height is the first guess at the floor's."""
+    floor_offset: float = Field(default=0.0, ge=-2, le=2)
+    """Metres by which that frame is above the floor then."""
     lockstep: bool = False
     """Follow the replay node: fuse all views of an instant at once, and drop none."""
     switched: bool = False
@@ -157,7 +159,7 @@ class Reconstruction(AvpNode):
     def _resting_heights(self, stamp: float) -> list[float]:
         frame = self._settings.floor_frame
         poses = [self._transforms.lookup(frame, stamp - ago) for ago in _RESTING] if frame else []
-        return [pose[2, 3] for pose in poses if pose is not None]
+        return [pose[2, 3] - self._settings.floor_offset for pose in poses if pose is not None]
 
     def _status(self) -> Status:
         self._fuse_ready()  # gives up the views that are overdue

@@ -9,11 +9,11 @@ import numpy as np
 from rotorpy.vehicles.crazyflie_params import quad_params
 
 from avp.compiled import helper, kernel
+from avp.robots.limits import REST_HEIGHT
 
 Vector = tuple[float, float, float]
 
 STEP = 0.01  # s; the firmware's position loop runs at 100 Hz too
-REST_HEIGHT = 0.015  # m, of the body's centre on its legs
 GRAVITY = 9.81  # m/s^2
 
 #: Where each part of the state starts. The attitude is x, y, z, w, and the spin is in the body's frame.

@@ -16,6 +16,7 @@ from avp.fusion.tracker import Tracker
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.pipeline.measures import paired
+from avp.robots.limits import REST_HEIGHT
 from avp.robots.missions import Mission
 from avp.robots.pilot import State
 from avp.robots.robot import Telemetry
@@ -73,7 +74,7 @@ class Simulation:
         ]
         self.pilots = {drone.name: drone.pilot for drone in self.drones}
         resting = [report.position[2] for drone in self.drones for report in self._advance(drone)]
-        self.tracker = Tracker(floor=float(np.median(resting)))
+        self.tracker = Tracker(floor=float(np.median(resting)) - REST_HEIGHT)
         self._motion = motion if isinstance(motion, Sampled) else Sampled(motion)
         self._opened = ExitStack()
         self._filming = Filming(self._motion, self.drones, setup, seed, _RESTING, self._opened)

@@ -16,11 +16,11 @@ from avp.geometry.small_algebra import (
     unit,
     vector_at,
 )
+from avp.robots.limits import REST_HEIGHT
 from avp.robots.robot import Health, Robot, Setpoint, Telemetry
 
 TELEMETRY_PERIOD = 0.03  # s, as the Crazyflie driver asks for
 _DRIFT_TIME = 3.0  # s
-_REST_HEIGHT = 0.015  # m
 _GRAVITY = 9.81  # m/s^2
 _LANDING_SPEED = 0.4  # m/s
 _BATTERY = 4.0  # V
@@ -39,7 +39,7 @@ class QuickDrone:
         self._random = np.random.default_rng(seed)
         self._sigma = np.repeat([position_noise, angle_noise], 3) / np.sqrt(2)
         self._drift = self._sigma * self._random.standard_normal(6)
-        self._hold(np.array([*start, _REST_HEIGHT]), float(yaw), _STILL)
+        self._hold(np.array([*start, REST_HEIGHT]), float(yaw), _STILL)
         self._now = self._commanded = 0.0
         self._landing = False
         self._reports = 0
@@ -88,7 +88,7 @@ class QuickDrone:
         ]
         if reports:
             self.telemetry, true_pose = reports[-1]
-            if self._landing and true_pose[2, 3] <= _REST_HEIGHT:
+            if self._landing and true_pose[2, 3] <= REST_HEIGHT:
                 self._hold(true_pose[:3, 3].copy(), point.yaw, _STILL)
                 self.airborne = self._landing = False
         return reports
@@ -117,7 +117,7 @@ def _poses(
         for axis in range(3):
             place = position[axis] + time * (velocity[axis] + time * acceleration[axis] / 2)
             place -= airborne * drift[axis]
-            poses[index, 1, axis, 3] = max(place, _REST_HEIGHT) if axis == 2 else place
+            poses[index, 1, axis, 3] = max(place, REST_HEIGHT) if axis == 2 else place
             poses[index, 0, axis, 3] = poses[index, 1, axis, 3] + white[axis]
         up = unit(add(vector_at(acceleration, 0), (0.0, 0.0, _GRAVITY), 1.0))
         heading = yaw + time * yaw_rate
