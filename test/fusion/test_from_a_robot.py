@@ -7,12 +7,12 @@ from scipy.spatial.transform import Rotation
 from avp.fusion.observation import Observation
 from avp.fusion.odometry import Odometer
 from avp.fusion.tracker import Tracker
+from avp.fusion.tuning import FROM_A_ROBOT
 from avp.geometry.camera import Camera, Intrinsics
-from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import look_at, rigid
 from avp.perception.detections import Detections, Scenery
 from avp.pipeline.measures import score
-from avp.sim.measured_errors import BLAZEPOSE
+from avp.sim.flight.measured_errors import IN_FLIGHT
 from avp.sim.modelled_detector import ModelledDetector
 from support.tracking import standing
 
@@ -70,7 +70,7 @@ def test_corners_that_mean_nothing_leave_the_pose_near_what_the_robot_says(fault
                 np.append(scenery.ids, 200 + ids[:5]), np.vstack([scenery.pixels, spread[:5]])
             ),
             "random": Scenery(ids, random.uniform(0, 480, (30, 2))),
-            "sliding": Scenery(ids, spread + [5 * stamp, 0]),
+            "sliding": Scenery(ids, spread + np.array([5 * stamp, 0])),
         }[fault]
         errors.append(
             [degrees_apart(camera, true) for camera in (odometer.corrected(stamp, reported, wrong), reported)]
@@ -81,7 +81,7 @@ def test_corners_that_mean_nothing_leave_the_pose_near_what_the_robot_says(fault
 
 def test_a_fork_of_the_tracker_leaves_its_odometry_alone():
     def tracked(forking):
-        tracker, detector = Tracker(floor=0.0), ModelledDetector(0, BLAZEPOSE)
+        tracker, detector = Tracker(floor=0.0), ModelledDetector(0, IN_FLIGHT)
         for stamp, true, reported, scenery in list(flight(0))[:30]:
             found = replace(detector.detect(true, standing([(0, 0)], stamp)), scenery=scenery)
             tracker.update([Observation(stamp, reported, found)])
@@ -94,15 +94,19 @@ def test_a_fork_of_the_tracker_leaves_its_odometry_alone():
 
 
 def test_someone_who_keeps_still_is_triangulated_over_time_and_followed_once_they_walk():
-    tracker, detector, estimates, truths = Tracker(floor=0.0), ModelledDetector(0, BLAZEPOSE), [], []
-    for stamp in STAMPS:
-        true = circling(stamp)
-        pose = standing([(0, 0.8 * max(stamp - 18, 0))], stamp)
-        truths.append(Skeletons.exact(stamp, pose.joints))
-        reported = replace(true, position_sigma=0.01, angle_sigma=0.005)
-        tracker.update([Observation(stamp, reported, detector.detect(true, pose))])
-        estimates.append(tracker.skeletons())
-    assert score(estimates[150:180], truths[150:180]).error_mm < 55
-    walking = score(estimates[170:], truths[170:])
-    assert walking.recall == 1 and walking.identity_switches == 0
-    assert walking.error_mm < 150
+    truths = [standing([(0, 0.8 * max(stamp - 18, 0))], stamp) for stamp in STAMPS]
+
+    def scores(tuning):
+        tracker, detector, estimates = Tracker(0.0, robot_tuning=tuning), ModelledDetector(0, IN_FLIGHT), []
+        for truth in truths:
+            true = circling(truth.stamp)
+            reported = replace(true, position_sigma=0.01, angle_sigma=0.005)
+            tracker.update([Observation(truth.stamp, reported, detector.detect(true, truth))])
+            estimates.append(tracker.skeletons())
+        return score(estimates[120:180], truths[120:180]), score(estimates[170:], truths[170:])
+
+    still, setting_off = scores(FROM_A_ROBOT)
+    never_calm, _ = scores(replace(FROM_A_ROBOT, calm_share=1.0, calm_news=1.0))
+    assert still.error_mm < 0.8 * never_calm.error_mm
+    assert setting_off.recall == 1 and setting_off.identity_switches == 0
+    assert setting_off.error_mm < 150

@@ -28,6 +28,8 @@ class SceneryFollower:
     def follow(self, stamp: float, image: np.ndarray, people: np.ndarray) -> Scenery:
         """`people` is (N, 17, 2) keypoints in the RGB `image`. Corners on them are left out."""
         shrink = min(_LONGEST_SIDE / max(image.shape), 1.0)
+        if shrink * min(image.shape[:2]) <= 2 * _BORDER:
+            return Scenery(np.zeros(0, np.int64), np.zeros((0, 2)))
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         if shrink < 1:
             grey = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
