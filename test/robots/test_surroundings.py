@@ -81,6 +81,17 @@ def test_nobody_is_looked_for_who_vanished_in_plain_view_or_came_back_under_anot
     assert len(guesses_after(1, [2.5, 1.9], [0, 1], then=[2.8, 1.9])) == 0
 
 
+def test_a_track_that_leaps_to_someone_else_or_drifts_back_into_view_finds_nobody():
+    for place, deviation, guesses in [([3, -1], 0.0, GUESSES), ([2.9, 2], 0.3, GUESSES), ([2.9, 2], 0.1, 0)]:
+        surroundings = Surroundings(LIMITS)
+        for now, people in enumerate([[2.5, 1.9], [2.5, 2.4], place]):
+            surroundings.looked(now / 10, camera_at(CENTRE, 0))
+            skeletons = people_at(now / 10, people)
+            skeletons.covariance[..., 0, 0] = deviation**2
+            surroundings.see(skeletons)
+        assert (surroundings.hazards(0.2, 0.4, guesses=True)[0][:, WEIGHT] < 0.1).sum() == guesses
+
+
 def test_someone_lost_counts_until_newer_skeletons_have_long_lacked_them():
     memory = PeopleMemory()
     memory.add(people_at(10.0, [1, 1], [1, 0]))

@@ -24,7 +24,7 @@ NEGLIGIBLE = 0.05  # cost below which nothing else is tried
 GRACE = 0.1  # m of a berth that cost nothing, since following a route cuts its corners
 ROOM_BEHIND = 1.0  # m from the fence within which a drone cannot simply back away...
 BACKED_UP = 0.45  # m ...so that berths grow by up to this, for each side of the fence, to leave time to dodge
-WARY = 0.3  # m outside a danger radius, from which a drone ducks
+WARY = 0.55  # m outside a danger radius, from which a drone ducks
 GLANCING = 0.2  # the share of a move that a wall must leave, for the robot to run along it
 TOO_SOON = 0.4  # s; what happens before then is past changing, and no reason to land
 SPREAD = 0.18  # m by which a person may stray from their prediction, for each metre that they walk
@@ -113,11 +113,9 @@ def _predict(movers: np.ndarray, now: float, x: float, y: float, speed: float) -
             later, then = (step + 1) * STEP, ahead[count, step]
             then[0], then[1] = place(movers, row, now + later)
             spread = SPREAD * pace * min(now + later - movers[row, STAMP], STEPS * STEP)
-            then[2], then[4] = (
-                movers[row, BERTH] - GRACE + spread * (movers[row, DANGER] > 0),
-                movers[row, WEIGHT],
-            )
+            then[2] = movers[row, BERTH] - GRACE + spread * (movers[row, DANGER] > 0)
             then[3] = movers[row, DANGER] + spread if movers[row, DANGER] > 0 else -np.inf
+            then[4] = movers[row, WEIGHT]
             matters |= norm(then[0] - x, then[1] - y) < then[2] + 2 * BACKED_UP + speed * later
         ahead[count, STEPS, 0] = ahead[count, STEPS - 1, 0] + LANE_TIME * movers[row, VX]
         ahead[count, STEPS, 1] = ahead[count, STEPS - 1, 1] + LANE_TIME * movers[row, VY]

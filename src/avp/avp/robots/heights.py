@@ -11,7 +11,7 @@ FREE_HEIGHT = 0.35  # m above the floor, from which it does so freely
 LIFTING_SHARE = 0.7  # of the speed limit for moving sideways below the fence; the rest is for the climb
 LANDING_EXTRA = 0.9  # s that a landing takes beyond the descent: the smoothing's lag, and a margin
 LOWEST_DUCK = 0.6  # m above the floor; from lower, the camera would lose the person
-DUCK_FOR = 0.5  # s for which it goes on ducking after a threat
+DUCK_FOR = 1.0  # s for which it goes on ducking after a threat
 
 
 class Heights:

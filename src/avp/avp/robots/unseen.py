@@ -16,7 +16,8 @@ MOST_CLOUDS = 12  # the newest; a tracker that keeps losing people must not slow
 MISSED_FOR = 12.0  # s; by then the guesses fill a room, and tell nothing
 WATCHED = 0.3  # s since a look, within which a place counts as in view
 FOUND_WITHIN = 0.4  # s in view, after which someone there would have a track
-SAME_PERSON = 1.0  # m from a guess, within which a new track is taken for the missing person
+SAME_PERSON = 1.0  # m from a guess, or from its own last place, within which a track is that person
+VAGUE = 0.25  # m of deviation; such a track may drift into view while its person is elsewhere
 CHANGES = 0.7  # of course, each second
 STANDING_SHARE = 0.2  # of the changes, which are stops
 SLOWEST, FASTEST = 0.7, 1.2  # m/s of a walk
@@ -29,46 +30,46 @@ class Unseen:
         self._limits, self._danger = limits, danger
         self._area = np.concatenate([limits.fence.low[:2], limits.fence.high[:2]]).astype(float)
         self._random = np.random.default_rng(0)
-        self._watched: dict[int, Sighting] = {}  # the last time that each was in view
+        self._watched: dict[int, Sighting] = {}  # those in view at the last update
         self._tracked: set[int] = set()
-        self._clouds: dict[int, tuple[Sighting, np.ndarray]] = {}
+        self._clouds: list[tuple[Sighting, np.ndarray]] = []  # with the last sighting; the oldest first
 
     @property
     def movers(self) -> list[np.ndarray]:
-        return [guesses[:, :_EXPOSURE] for _, guesses in self._clouds.values()]
+        return [guesses[:, :_EXPOSURE] for _, guesses in self._clouds]
 
     def update(self, stamp: float, people: PeopleMemory, sight: Sight) -> None:
-        """After new skeletons. A track goes on for a while out of view, so it proves no sighting."""
+        """After new skeletons. A track proves no sighting: it goes on out of view, and may change person."""
         view = (stamp - WATCHED, sight.looks, people.places, self._limits.footprints)
         no_news = sight.newest < stamp - WATCHED  # then the tracks are all that there is to go by
+        missing, self._watched = self._watched, {}
         for person, seen in people.tracked.items():
-            is_new = person not in self._tracked
-            if is_new and person not in self._clouds:
+            is_new, last = person not in self._tracked, missing.get(person)
+            if not (is_new or no_news or was_seen(seen.x, seen.y, seen.z, *view)):
+                continue
+            if last and math.hypot(seen.x - last.x, seen.y - last.y) < SAME_PERSON:
+                del missing[person]
+            elif is_new or last or seen.deviation < VAGUE:
                 self._found(seen)
-            if is_new or no_news or was_seen(seen.x, seen.y, seen.z, *view):
-                self._watched[person] = seen
-                self._clouds.pop(person, None)
+            else:
+                continue
+            self._watched[person] = seen
         self._tracked = set(people.tracked)
 
-        for person, seen in list(self._watched.items()):
-            if seen.stamp != stamp:
-                del self._watched[person]
-                if not no_news:
-                    self._clouds[person] = seen, self._guesses(seen)
-        for number, (person, (seen, guesses)) in enumerate(reversed(list(self._clouds.items()))):
-            kept = number < MOST_CLOUDS and abs(stamp - seen.stamp) < MISSED_FOR
-            luck = self._random.random((GUESSES, 4))
-            if not (kept and _wander(guesses, stamp, luck, self._area, seen.z, *view)):
-                del self._clouds[person]
+        if not no_news:
+            self._clouds += [(seen, self._guesses(seen)) for seen in missing.values()]
+        self._clouds = [
+            (seen, guesses)
+            for seen, guesses in self._clouds[-MOST_CLOUDS:]
+            if abs(stamp - seen.stamp) < MISSED_FOR
+            and _wander(guesses, stamp, self._random.random((GUESSES, 4)), self._area, seen.z, *view)
+        ]
 
     def _found(self, seen: Sighting) -> None:
-        """People often come back under a new id."""
-        distances = {
-            person: np.hypot(guesses[:, X] - seen.x, guesses[:, Y] - seen.y).min()
-            for person, (_, guesses) in self._clouds.items()
-        }
-        if distances and min(distances.values()) < SAME_PERSON:
-            del self._clouds[min(distances, key=distances.__getitem__)]
+        """By place, as people often come back under another id."""
+        distances = [np.hypot(each[:, X] - seen.x, each[:, Y] - seen.y).min() for _, each in self._clouds]
+        if distances and min(distances) < SAME_PERSON:
+            del self._clouds[int(np.argmin(distances))]
 
     def _guesses(self, seen: Sighting) -> np.ndarray:
         guesses = np.zeros((GUESSES, _EXPOSURE + 1))
