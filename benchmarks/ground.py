@@ -73,11 +73,9 @@ def drive(policy: str, motion: str, people: int, seed: int, seconds: float, mode
                 if modelled:
                     found = detector.detect(true_camera, truth)
                 else:
-                    image, crops = (
-                        renderer.render(true_camera, truth),
-                        predicted_keypoints(known, camera, rover.now),
-                    )
-                    found = estimator.estimate([Frame("camera", rover.now, image, crops)])[0]
+                    image = renderer.render(true_camera, truth)
+                    crops = predicted_keypoints(known, camera, rover.now)
+                    found = estimator.estimate([Frame("camera", rover.now, image, crops, camera)])[0]
                 on_the_way.append(Observation(rover.now, camera, found))
                 moments.append(Moment(truth, {"true": base.pose, "reckoned": base.odometry}))
             if driver.state is State.WAITING:

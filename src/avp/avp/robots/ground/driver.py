@@ -44,7 +44,7 @@ class Driver:
         self._drive, self._surroundings = drive, surroundings
         self._scan: Scan | None = None
         self._stamps: dict[str, float] = {}  # of each input's newest
-        self._engaged = False  # whether the base is ours to command
+        self.engaged = False  # whether the base is ours to command
         self._now = self._stopping = self._lapsed = 0.0
 
     @property
@@ -85,7 +85,7 @@ class Driver:
         odometry = self._level_odometry()
         if reason := self._surroundings.refusal(Viewpoint(odometry.position, odometry.position), self._now):
             return f"The robot cannot start where it stands. {reason}"
-        self.fault, self._lapsed, self._engaged = "", 0.0, True
+        self.fault, self._lapsed, self.engaged = "", 0.0, True
         self._drive.engage(odometry)
         self._enter(State.DRIVING)
         return ""
@@ -129,7 +129,7 @@ class Driver:
             stands = self._halt() and not self._rolling()
             if (stands and self._stopping > SHORTEST_STOP) or self._stopping > LONGEST_STOP:
                 self.fault = self.fault if stands else f"{self.fault} The base may not have stopped.".strip()
-                self._engaged = False
+                self.engaged = False
                 self._enter(State.WAITING)
 
     def _drive_on(self, dt: float) -> None:
@@ -147,7 +147,7 @@ class Driver:
             self.stop(fault)
 
     def _halt(self) -> bool:
-        return not self._engaged or self._drive.halt(self._now, self._wrong_state())
+        return not self.engaged or self._drive.halt(self._now, self._wrong_state())
 
     def _rolling(self) -> bool:
         odometry = self.odometry

@@ -139,7 +139,8 @@ class GroundRobot(AvpNode):
 
     def _on_emergency_stop(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._driver.emergency_stop()
-        return Trigger.Response(success=True, message="Stopped. Launch anew to drive again.")
+        done = "Stopped." if self._driver.engaged else "The base was not started, and has been sent nothing."
+        return Trigger.Response(success=True, message=f"{done} Launch anew to drive again.")
 
     def _publish_state(self) -> None:
         self._published_state = self._driver.state
