@@ -62,6 +62,7 @@ class Robot:
 
     def set_off(self, x, y):
         def rolls():
+            self.probe.until(lambda: not self.base.speeds[0])  # or the last goal's roll would count
             self.start()
             result = self.send(x, y)
             self.probe.until(lambda: result.done() or self.base.speeds[0] > 0.1)
