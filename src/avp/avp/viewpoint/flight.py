@@ -18,10 +18,11 @@ _FENCE_MARGIN = 0.15  # m; the robot refuses goals at the very edge
 _FLAT = 0.1  # m; a fence that is no higher belongs to a robot that cannot climb
 _SLACK = 0.2  # m more from obstacles and robots than a goal must keep, so that the robot can reach it
 _BODY_RADIUS = 0.5  # m around the pelvis that should be in the image
-_NEAREST_FRAMING = 2.6  # m; any closer, a level camera loses the feet
+_FEET_MARGIN = 0.08  # rad between the nearest feet and the image's lower edge, for a step and a tilt
+_NEAREST_FRAMING = 2.6  # m; any closer, walkers leave the image between two goals
 _DISTANCES = np.arange(_NEAREST_FRAMING, 12, 0.2)  # m from the group's middle
 _PITCH_SMOOTHING = 0.15  # the body tilts as it accelerates; the mount's pitch is the mean
-EYE_HEIGHT = 1.3  # m above the feet
+EYE_HEIGHT = 1.7  # m above the feet; from higher up, where feet meet the floor tells their depth better
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,11 @@ class FlightPolicy(ABC):
         ray = crowding.min(axis=1).argmin()
         positions = positions[ray, crowding[ray] == crowding[ray].min()]
         targets, spans = aim(positions, people)
-        best = np.maximum(spans - field_of_view(camera), 0).argmin()
+        nearest = np.linalg.norm((positions[:, None] - pelvis(people.joints))[..., :2], axis=-1).min(axis=1)
+        down_to_feet = np.arctan2(positions[:, 2] - floor_under(people), nearest) + _FEET_MARGIN
+        lower_edge = np.arctan(camera.intrinsics.bounds[3]) - self.pitch
+        cut_off = np.maximum(spans - field_of_view(camera), 0) + np.maximum(down_to_feet - lower_edge, 0)
+        best = cut_off.argmin()
         return Viewpoint(positions[best], targets[best])
 
     def _with_missed(self, skeletons: Skeletons) -> Skeletons:

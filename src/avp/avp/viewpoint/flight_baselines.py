@@ -8,7 +8,16 @@ import numpy as np
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import wrap_angle
-from avp.viewpoint.flight import Company, FlightPolicy, Viewpoint, aim, bearing, centre
+from avp.viewpoint.flight import (
+    EYE_HEIGHT,
+    Company,
+    FlightPolicy,
+    Viewpoint,
+    aim,
+    bearing,
+    centre,
+    floor_under,
+)
 from avp.viewpoint.formation import formation
 from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.rig import MAX_AZIM_ANGLES
@@ -34,7 +43,7 @@ class Hover(FlightPolicy):
         way = float(wrap_angle(formation(_team_azimuths(camera, self.company, people), fixed)[0] - here))
         self._spreading = abs(way) > (_ARRIVED if self._spreading else _OUT_OF_PLACE)
         if self._position is None:
-            self._position = self.inside(camera.position)
+            self._position = self.inside(np.append(camera.position[:2], floor_under(people) + EYE_HEIGHT))
         if self._spreading:
             self._position = self.framing(people, camera, _onward(here, way)).position
         elif self.room(self._position, people) < 0:

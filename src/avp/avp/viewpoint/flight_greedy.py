@@ -25,7 +25,6 @@ _HEIGHTS = (1.4, 1.9)  # m above the feet
 _WAYPOINTS = (0.4, 1.0)  # shares of the way: the camera films while it travels
 _DISCOUNT = 12.0  # s of travel that lower a gain to 1/e
 _DRIFT = 0.06  # m by which a joint strays unseen, so that keeping a known person in view has a value
-_TEAM_DRIFT = 0.06
 _MATE_AHEAD = 1.0  # s along its way, at which another robot is taken to film
 _LONGEST_DEVIATION = 0.3  # m; someone lost counts no more than this, or the rest would be lost in turn
 _COMMITMENT = 0.12  # share of the value for keeping on, as turning about costs time
@@ -39,10 +38,10 @@ class GreedyFlight(FlightPolicy):
         here, unknown = camera.position, self._left_to_learn(people)
         goals = self._goals(here, people)
         ways = here + np.multiply.outer(_WAYPOINTS, goals - here)
-        crowding = np.maximum(-self.room(ways, people), 0)
+        room = self.room(ways, people)
         # The robot finds a way around, but cannot stay where there is no room.
-        roomy = crowding[-1] <= crowding[-1].min()
-        goals, way, crowding = goals[roomy], ways[:, roomy].reshape(-1, 3), crowding[:, roomy].max(axis=0)
+        roomy = room[-1] >= min(room[-1].max(), 0)
+        goals, way, room = goals[roomy], ways[:, roomy].reshape(-1, 3), room[:, roomy]
 
         # Everyone at once, or, where they do not fit, one of them.
         target, spans = aim(way, people)
@@ -58,6 +57,7 @@ class GreedyFlight(FlightPolicy):
         distances = np.linalg.norm(goals - here, axis=-1)
         values *= np.exp(-distances / self.limits.speed / _DISCOUNT)
         values *= 1 + _COMMITMENT * ((goals - here) @ self._course) / (distances + 1e-6)
+        crowding = np.maximum(-room.min(axis=0), 0)
         subject, best = np.unravel_index(np.argmax(values - _CROWDING_COST * crowding), values.shape)
         self._course = (goals[best] - here) / (distances[best] + 1e-6)
         # The robot faces its target from the start, so aim for the first stretch.
@@ -66,9 +66,7 @@ class GreedyFlight(FlightPolicy):
     def _left_to_learn(self, people: Skeletons) -> Skeletons:
         """The people, as uncertain as they will be once the other cameras have seen them."""
         company = self.company
-        covariance = people.covariance + (
-            _TEAM_DRIFT if company.robots or company.fixed else _DRIFT
-        ) ** 2 * np.eye(3)
+        covariance = people.covariance + _DRIFT**2 * np.eye(3)
         variance = np.trace(covariance, axis1=-2, axis2=-1)[..., None, None]
         people = replace(people, covariance=covariance * np.minimum(_LONGEST_DEVIATION**2 / variance, 1))
         for mate in company.robots:
