@@ -23,6 +23,7 @@ from avp.recordings.open import open_recording
 from avp.ros import names, qos
 from avp.ros.flight_bag import read_flight
 from avp.ros.launcher import launch
+from avp.sim.crazyflie.server import SimulatedCrazyflie
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
 from support.recording_files import ring, write_openpose, write_toml, write_video
@@ -158,6 +159,14 @@ def test_a_team_flies_on_when_it_loses_a_drone(fly, probe):
     with BagReader(flight.bag) as bag:
         assert all(bag.counts[f"/{name}/camera/poses"] for name in states)
         assert set(read_flight(bag).moments[-1].robots) == set(states)
+
+
+def test_a_drone_that_stays_down_does_not_outlast_its_teams_duration(probe, start_node):
+    probe.node.create_publisher(String, "/drone2/state", qos.LATCHED).publish(String(data="flying"))
+    with SimulatedCrazyflie() as drone:  # it has no camera, and so never takes off
+        node = start_node("robot", "/drone1", uri=drone.uri, duration=0.5, teammates=["/drone2"])
+        assert node.wait(PATIENCE) == 1
+    assert "has not taken off" in node.output()
 
 
 def keypoint_recording(folder):

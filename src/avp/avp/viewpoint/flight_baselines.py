@@ -83,7 +83,7 @@ class Stations(FlightPolicy):
         places = formation(_team_azimuths(camera, company, people))
         if company.rank and (led_to := company.robots[0].goal):
             place = bearing(led_to.position - centre(people)) + places[0] - places[1]
-            return self.framing(people, camera, _onward(here, wrap_angle(place - here)))
+            return self.framing(people, camera, _onward(here, float(wrap_angle(place - here))))
         if people.stamp > self._deadline or abs(wrap_angle(self._goal - here)) < _ARRIVED:
             self._goal, self._height = self.next_station(people, camera)
             self._deadline = people.stamp + self.patience

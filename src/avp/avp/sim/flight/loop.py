@@ -99,6 +99,12 @@ class Simulation:
         flying = (drone for drone in self.drones if drone.pilot.state is State.FLYING)
         return {drone.name: camera for drone in flying if (camera := drone.camera())}
 
+    @property
+    def idle(self) -> list[np.ndarray]:
+        """Where the other drones last reported themselves."""
+        resting = (drone for drone in self.drones if drone.pilot.state is not State.FLYING)
+        return [camera.position for drone in resting if (camera := drone.camera())]
+
     def fork(self) -> Simulation:
         """A copy that goes on by itself, with the same luck. It needs the modelled detector."""
         setup = self.setup
@@ -136,7 +142,7 @@ class Simulation:
         team = team_for(policy, setup, self.seed) if isinstance(policy, str) else policy
         self.take_off()
         for _ in range(max(round(seconds / setup.period), 1)):
-            self.step(team.next_viewpoints(self.skeletons, self.cameras, self.views, setup.fixed))
+            self.step(team.next_viewpoints(self.skeletons, self.cameras, self.views, setup.fixed, self.idle))
 
     def land(self) -> None:
         self._end, self._waiting = self._scored_until, []
