@@ -85,7 +85,7 @@
     ## Seconds that a view waits for tf to reach its stamp, before it is dropped.
     # pose_wait: 0.25
     ## Metres by which that frame is above the floor then.
-    # floor_offset: 0.0
+    # floor_offset: 0.015
 
 /policy:
   ros__parameters:

@@ -54,7 +54,12 @@ class _Builder:
     def start(self, node: str, defaults: Mapping[str, Any] | None = None, **values: Any) -> NodeSettings:
         name = f"/{node}"
         given = {key: value for key, value in values.items() if value is not None}
-        merged = {**(defaults or {}), **self._from_file.get(name, {}), **given}
+        merged = {
+            **self._graph.slots[node].defaults,
+            **(defaults or {}),
+            **self._from_file.get(name, {}),
+            **given,
+        }
         settings = validated(settings_of(node), merged, name)
         builtins = {key: value for key, value in merged.items() if is_builtin(key)}
         arguments = self.ros_arguments[node]

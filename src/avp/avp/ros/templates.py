@@ -30,7 +30,7 @@ def template(name: str) -> str:
             field = settings_of(node).model_fields[parameter]
             description = " ".join((field.description or "").split())
             lines += textwrap.wrap(description, 110, initial_indent="    ## ", subsequent_indent="    ## ")
-            lines.append(f"    # {parameter}: {json.dumps(field.default)}")
+            lines.append(f"    # {parameter}: {json.dumps(slot.defaults.get(parameter, field.default))}")
         lines.append("")
     return "\n".join(lines)
 

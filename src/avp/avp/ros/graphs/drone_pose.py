@@ -3,6 +3,7 @@
 import posixpath
 import socket
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -45,7 +46,6 @@ def _build(graph: Builder, given: Arguments) -> None:
         raise InputError("transport:=compressed needs camera:=external; our own cameras publish raw images.")
     graph.start(
         "reconstruction",
-        {"floor_offset": REST_HEIGHT},
         cameras=cameras,
         floor_frame=names.body_frame(drones[0]),
     )
@@ -200,6 +200,7 @@ DRONE_POSE = Graph(
         **{node: slot for drone in names.drones(MOST_DRONES) for node, slot in _slots_of(drone).items()},
         "simulator": Slot(wired=("ports", "aideck_ports", "fixed_cameras")),
         **parts.PIPELINE,
+        "reconstruction": replace(parts.PIPELINE["reconstruction"], defaults={"floor_offset": REST_HEIGHT}),
         **parts.POLICY,
         **parts.OUTPUTS,
     },

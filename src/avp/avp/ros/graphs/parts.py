@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from avp.errors import InputError
@@ -35,6 +35,7 @@ class Slot:
     wired: tuple[str, ...] = ()  # parameters that the graph sets, and a parameter file may not
     robot: bool = False  # the others wait for it before they stop, and the last one's exit ends the graph
     documented: bool = True  # whether the graph's parameter file lists it
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # in place of the node's own
 
 
 @dataclass(frozen=True)
