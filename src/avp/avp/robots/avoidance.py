@@ -17,6 +17,8 @@ DANGER_COST = 1500.0  # ...and for each square metre by which it comes within
 NEAR_DANGER = 0.4  # m of a mover's danger radius
 LANE_COST = 40.0  # for each square metre by which a path ends near the danger radius of a walker's...
 LANE_TIME = 3.0  # s ...way beyond the last step. Fleeing ahead of someone only leads into a corner
+RUSH_COST = 150.0  # for each (m/s)^2 at which an escape heads for a tracked person, and each metre inside...
+RUSH_RANGE = 3.2  # m ...this distance. Slipping past in front of someone stakes all on their predicted pace
 FADING = 2.0  # s over which these fall to a third, as predictions lose their worth
 STEADINESS = 0.3  # cost for each (m/s)^2 off the last choice, so that it keeps to the side it took
 COMMITMENT = 0.1  # and the share of its intrusions' cost that each adds, or noisy tracks make it dither
@@ -86,11 +88,13 @@ def safe_velocity(
         return wanted[0], wanted[1], 0.0, risk
     best_x, best_y, urgency = wanted[0], wanted[1], 0.0
     change = norm(best_x - previous[0], best_y - previous[1]) ** 2
+    on_route += _rush(x, y, best_x, best_y, ahead) * min(on_route / RUSH_COST, 1.0)
     least = on_route * (1 + COMMITMENT * change) + STEADINESS * change
     for choice in range(len(_CHOICES)):
         vx, vy = speed * _CHOICES[choice, 0], speed * _CHOICES[choice, 1]
         change = norm(vx - previous[0], vy - previous[1]) ** 2
         cost = norm(vx - wanted[0], vy - wanted[1]) ** 2 + STEADINESS * change
+        cost += _rush(x, y, vx, vy, ahead)
         if cost < least:
             _roll_out(motion, agility, route, 0.0, vx, vy, near, fence, path)
             intrusion, its_risk = _judge(path, ahead, exposed_for, least - cost)
@@ -121,6 +125,17 @@ def _predict(movers: np.ndarray, now: float, x: float, y: float, speed: float) -
         ahead[count, STEPS, 1] = ahead[count, STEPS - 1, 1] + LANE_TIME * movers[row, VY]
         count += matters
     return ahead[:count]
+
+
+@helper
+def _rush(x: float, y: float, vx: float, vy: float, ahead: np.ndarray) -> float:
+    cost = 0.0
+    for row in range(len(ahead)):
+        if ahead[row, 0, 4] == 1 and ahead[row, 0, 3] > 0:
+            to_x, to_y = ahead[row, 0, 0] - x, ahead[row, 0, 1] - y
+            distance = max(norm(to_x, to_y), 1e-9)
+            cost += max((vx * to_x + vy * to_y) / distance, 0.0) ** 2 * max(RUSH_RANGE - distance, 0.0)
+    return RUSH_COST * cost
 
 
 @helper

@@ -59,6 +59,8 @@ class Heights:
         if self._descending:
             return max(rise, -DESCENT_SPEED * dt)
         if self._ducked_for > 0:
-            return min(max(self._lowest - height, -DESCENT_SPEED * dt), 0.0)
+            if height > self._lowest:
+                return max(self._lowest - height, -DESCENT_SPEED * dt)
+            rise = min(rise, self._lowest - height)
         spare = max(self._speed**2 - sideways_speed**2, 0.0) ** 0.5
         return dt * min(max(rise / APPROACH_TIME, -spare), spare)

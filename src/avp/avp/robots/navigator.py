@@ -24,6 +24,7 @@ NEAREST_LOOK = 0.2  # m; a point nearer than this, horizontally, gives no headin
 EASING = 0.15  # s over which the velocity changes, so that the camera is not thrown about...
 URGENT = 5.0  # ...unless the route's cost is above this
 ACCEPTED_RISK = 0.3  # the chance of someone's coming within their danger radius
+CORNERED_AFTER = 0.14  # s of such risk, before a drone lands; a track's velocity can be wrong for an image
 STOPPING_TIME = 1.0  # s for which a robot on wheels must stay out of danger, or stop
 PARKED, UNPARKED = 0.1, 0.2  # m from its target at which such a robot stops, and sets off again
 
@@ -50,6 +51,7 @@ class Navigator:
         self._look_at: list[float] | None = None
         self._route: list[tuple[float, float]] = []
         self._planned_for = 0.0  # s more for which the route stands
+        self._threatened_for = 0.0
         self._seen = self._parked = False
         self._velocity = 0.0, 0.0
 
@@ -123,7 +125,8 @@ class Navigator:
             self._velocity = (0.0, 0.0) if threatened else (vx, vy)
         else:
             self._velocity = self._eased(dt if urgency < URGENT else math.inf, vx, vy, speed)
-            self.cornered = threatened and heights.is_lowest(z)
+            self._threatened_for = self._threatened_for + dt if threatened else 0.0
+            self.cornered = self._threatened_for > CORNERED_AFTER and heights.is_lowest(z)
             climb = heights.climb(dt, z, math.hypot(*self._velocity), near_risk > ACCEPTED_RISK)
             if length > LONG_WAY and not surroundings.anyone_tracked:
                 bearing = math.atan2(route[0][1] - y, route[0][0] - x)

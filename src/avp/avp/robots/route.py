@@ -37,7 +37,7 @@ def shortest_route(
     walls, x, y = _prepare(*start, *goal, movers, now, walls, fence)
     if _is_clear(*start, x, y, walls):
         return [(x, y)]
-    path = [tuple(point) for point in _search(*start, x, y, walls, fence).tolist()]
+    path = [(px, py) for px, py in _search(*start, x, y, walls, fence).tolist()]
     if _is_clear(*path[-1], x, y, walls):
         path.append((x, y))
     route = _taut([start, *path[1:]], walls)

@@ -17,6 +17,7 @@ MISSED_FOR = 12.0  # s; by then the guesses fill a room, and tell nothing
 WATCHED = 0.3  # s since a look, within which a place counts as in view
 FOUND_WITHIN = 0.4  # s in view, after which someone there would have a track
 SAME_PERSON = 1.0  # m from a guess, or from its own last place, within which a track is that person
+SHARP = 0.15  # m of deviation; so sure a track is being seen, even half behind someone
 VAGUE = 0.25  # m of deviation; such a track may drift into view while its person is elsewhere
 CHANGES = 0.7  # of course, each second
 STANDING_SHARE = 0.2  # of the changes, which are stops
@@ -40,12 +41,16 @@ class Unseen:
 
     def update(self, stamp: float, people: PeopleMemory, sight: Sight) -> None:
         """After new skeletons. A track proves no sighting: it goes on out of view, and may change person."""
-        view = (stamp - WATCHED, sight.looks, people.places, self._limits.footprints)
-        no_news = sight.newest < stamp - WATCHED  # then the tracks are all that there is to go by
+        since, places, boxes = stamp - WATCHED, people.places, self._limits.footprints
+        view = since, sight.looks, places, boxes
+        no_news = sight.newest < since  # then the tracks are all that there is to go by
         missing, self._watched = self._watched, {}
         for person, seen in people.tracked.items():
             is_new, last = person not in self._tracked, missing.get(person)
-            if not (is_new or no_news or was_seen(seen.x, seen.y, seen.z, *view)):
+            in_front = places[:0] if seen.deviation < SHARP else places
+            if not (
+                is_new or no_news or was_seen(seen.x, seen.y, seen.z, since, sight.looks, in_front, boxes)
+            ):
                 continue
             if last and math.hypot(seen.x - last.x, seen.y - last.y) < SAME_PERSON:
                 del missing[person]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ HEAD_START = 0.5  # m beyond the clearance: someone can set off, or turn, before
 DEVIATIONS = 2.0  # of a track's position, beyond that; one camera is unsure of depth
 LARGEST_DEVIATION = 0.3  # m; a vaguer track would fill the room, and leave no way to keep clear of the rest
 OBSTACLE_MARGIN = 0.3  # m from an obstacle, within which goals are refused
+
+Metres = TypeVar("Metres", float, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class FlightLimits:
         """(N, 4) xmin, ymin, xmax, ymax of the obstacles."""
         return np.array([[*box.low[:2], *box.high[:2]] for box in self.obstacles], float).reshape(-1, 4)
 
-    def berths(self, deviations: np.ndarray) -> np.ndarray:
+    def berths(self, deviations: Metres) -> Metres:
         """The metres to keep from each person, so that the clearance outlasts a surprise."""
         return self.clearance + HEAD_START + DEVIATIONS * deviations
 
