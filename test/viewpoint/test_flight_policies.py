@@ -12,8 +12,9 @@ from avp.geometry.fence import Fence
 from avp.geometry.skeleton import pelvis
 from avp.geometry.transforms import look_at, wrap_angle
 from avp.perception.detections import Detections
-from avp.viewpoint.flight import FlightLimits, bearing, heading
+from avp.viewpoint.flight import bearing, heading
 from avp.viewpoint.flight_dome import DomeFlight
+from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.policies import FLIGHT_POLICIES, flight_policy, rig_policy, shipped_rig_policies
 from avp.viewpoint.policy_file import SHIPPED
 from avp.viewpoint.rehearsal import rehearse

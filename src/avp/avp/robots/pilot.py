@@ -10,7 +10,8 @@ from avp.robots.missions import ARRIVED, Mission, Missions
 from avp.robots.navigator import Navigator
 from avp.robots.robot import Health, Robot, Telemetry
 from avp.robots.surroundings import Surroundings
-from avp.viewpoint.flight import FlightLimits, Viewpoint
+from avp.viewpoint.flight import Viewpoint
+from avp.viewpoint.limits import FlightLimits
 
 TICK = 0.05  # s
 LONGEST_TICK = 0.2  # s; after a stall of the host, the setpoint goes on from where it was...

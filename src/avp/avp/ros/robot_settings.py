@@ -9,7 +9,7 @@ from avp.errors import InputError
 from avp.geometry.fence import Fence
 from avp.robots.limits import checked_limits
 from avp.ros.parameters import Namespace, NodeSettings
-from avp.viewpoint.flight import FlightLimits
+from avp.viewpoint.limits import FlightLimits
 
 
 class LimitSettings(NodeSettings):

@@ -13,9 +13,10 @@ from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import look_at, wrap_angle
 from avp.viewpoint.chooser import Chooser
-from avp.viewpoint.flight import EYE_HEIGHT, FlightLimits, bearing, centre
+from avp.viewpoint.flight import EYE_HEIGHT, bearing, centre
 from avp.viewpoint.flight_baselines import HEIGHTS, Stations, azimuth_of
 from avp.viewpoint.held_belief import HeldBelief
+from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.rig import RigPolicy
 
 _AZIMUTHS = np.linspace(0, 2 * np.pi, 16, endpoint=False)

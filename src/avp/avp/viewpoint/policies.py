@@ -6,11 +6,12 @@ from pkgutil import resolve_name
 
 from avp.errors import InputError, unknown_name
 from avp.viewpoint.chooser import Views
-from avp.viewpoint.flight import FlightLimits, FlightPolicy
+from avp.viewpoint.flight import FlightPolicy
 from avp.viewpoint.flight_baselines import Hover, MaxAzimStations, Orbit, RandomStations
 from avp.viewpoint.flight_dome import DomeFlight
 from avp.viewpoint.flight_greedy import GreedyFlight
 from avp.viewpoint.flight_scout import FLIGHT_METHOD, ScoutFlight, estimate_of
+from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.papers.triangulated import UntilTriangulated
 from avp.viewpoint.policy_file import PolicyFile, shipped_policies
 from avp.viewpoint.rig import GreedyCamera, MaxAzimCamera, RandomCamera, RigPolicy

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from avp.errors import InputError
 from avp.ros import names
 from avp.ros.robot_settings import LimitSettings, limit_parameters
-from avp.viewpoint.flight import FlightLimits
+from avp.viewpoint.limits import FlightLimits
 
 Arguments = Mapping[str, Any]  # None where not given
 

@@ -28,7 +28,7 @@ from avp.ros.run import AvpNode, run
 from avp.ros.surroundings_feed import SurroundingsFeed
 from avp.ros.tf import TransformPublisher
 from avp.ros.viewpoint_server import ViewpointServer
-from avp.viewpoint.flight import FlightLimits
+from avp.viewpoint.limits import FlightLimits
 
 IN_THE_AIR = (State.TAKING_OFF, State.FLYING, State.LANDING)
 FARTHEST_FENCE = 30.0  # m from the origin; the drone's trajectories hold millimetres in 16 bits

@@ -15,7 +15,7 @@ from avp.sim.flight.measured_errors import IN_FLIGHT
 from avp.sim.keypoint_errors import KeypointErrors
 from avp.sim.mount import camera_mount
 from avp.sim.room import TAKEOFF_SPOT, TAKEOFF_SPOTS
-from avp.viewpoint.flight import FlightLimits
+from avp.viewpoint.limits import FlightLimits
 
 FASTEST_CAMERA = 120.0  # images a second
 LONGEST_DELAY = 2.0  # s; the poses of older images are forgotten
