@@ -24,6 +24,7 @@ from avp.errors import InputError
 _VERSION = 8  # of rosbag2's metadata; Jazzy reads 8 and 9, earlier distributions not 9
 _RESERVE = 256 * 2**20  # bytes left free on the disk: a bag that cannot write its index is unreadable
 _CHECK_EVERY = _RESERVE // 8  # bytes written between looks at the disk
+_HEADER = 4  # bytes before a serialized message's fields
 _UNLIMITED = QosTime(0, 0)
 
 
@@ -86,6 +87,12 @@ class BagWriter:
         if self._unchecked_bytes > _CHECK_EVERY:
             self._unchecked_bytes = 0
             _require_free_space(self._writer.path)
+
+    def trimmed(self, topic: str, data: bytes) -> bytes:
+        """Little-endian `data` without the unused bytes that follow its message, which readers refuse."""
+        definition = self._types.get_msgdef(self._connections[topic].msgtype)
+        _, length = definition.deserialize_cdr_le(data[_HEADER:], 0, definition.cls, self._types)
+        return data[: _HEADER + length]
 
     def close(self) -> None:
         """Write the index and the metadata. This stands in for `with`, which would drop them on an error."""

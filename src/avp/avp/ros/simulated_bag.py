@@ -100,7 +100,8 @@ class _Topics:
             self._topics.add(topic)
             package = type(message).__module__.split(".")[0]
             self._bag.add_topic(topic, f"{package}/msg/{type(message).__name__}", latched)
-        self._bag.write(topic, round(now * 1e9), serialize_message(message))
+        # Fast DDS leaves room for the alignment of an empty array, which it does not send.
+        self._bag.write(topic, round(now * 1e9), self._bag.trimmed(topic, serialize_message(message)))
 
 
 def _owner(camera: str) -> str:
