@@ -71,7 +71,8 @@ class Bag:
         ]
         info = _info(stamp, camera)
         self._write(f"/{camera.name}/camera_info", info)
-        self._write(f"/{camera.name}/poses", _new("avp_interfaces/DetectionArray", info.header, info, people))
+        found = _new("avp_interfaces/DetectionArray", info.header, info, people, np.zeros(0, "i8"), nothing)
+        self._write(f"/{camera.name}/poses", found)
 
     def truth(self, stamp, joints):
         rest = np.zeros(153), _new("geometry_msgs/Vector3", 0.0, 0.0, 0.0)
