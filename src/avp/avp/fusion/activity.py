@@ -16,8 +16,10 @@ TORSO, BOTH_LEGS, LEFT_ARM, RIGHT_ARM = range(4)
 PART = np.array([TORSO, TORSO, *2 * [LEFT_ARM, RIGHT_ARM], TORSO, TORSO, *4 * [BOTH_LEGS]])
 
 _MOST_DEVIATIONS = 30.0  # squared, that one keypoint counts for
+_KEYPOINT_ALLOWANCE = 6.0  # of its variance, by which a still keypoint strays as the view changes
 _ARM_ALLOWANCE = 2.0  # an arm has only two keypoints to average, and they are the least steady
 _DECISIVENESS = 8  # the power of the evidence in the odds of moving
+_SETTLING, _UNSETTLING = 5.0, 0.5  # s of stillness that double `stir`, and of motion that undo it
 _STEP_TIME = 0.1  # s in which a foot's speed counts once
 
 
@@ -26,19 +28,23 @@ def judge_activity(track: Record, sighting: Record, seconds: float, tuning: Reco
     """By how far the sighting's rays pass from where the joints have lately been."""
     eye = vector_at(sighting.eye, 0)
     for part in range(len(track.activity)):
+        # One bad view should not undo what a long stillness has shown.
+        stir = tuning.stir * (1 + track.settled[part])
         strayed = count = 0.0
         for joint in range(LIMB_COUNT):
             keypoint = keypoint_of(sighting, FACE_COUNT + joint)
             if PART[joint] == part and sighting.variance[keypoint] < np.inf:
                 sight = subtract(vector_at(track.rest, 3 * joint), eye)
                 miss = cross(sight, unit(ray_of(sighting, keypoint)))
-                noise = 2 * sighting.variance[keypoint] * dot(sight, sight) + tuning.stir**2
+                noise = _KEYPOINT_ALLOWANCE * sighting.variance[keypoint] * dot(sight, sight) + stir**2
                 strayed += min(dot(miss, miss) / noise, _MOST_DEVIATIONS)
                 count += _ARM_ALLOWANCE if part >= LEFT_ARM else 1.0
         if count:
             odds = (strayed / count) ** _DECISIVENESS
             change = odds / (1 + odds) - track.activity[part]
             track.activity[part] -= math.expm1(-seconds / tuning.activity_memory) * change
+            track.settled[part] -= math.expm1(-seconds / _SETTLING) * (1 - track.settled[part])
+            track.settled[part] *= math.exp(-seconds * track.activity[part] / _UNSETTLING)
     for i in range(VELOCITY):
         track.rest[i] -= math.expm1(-seconds / tuning.rest_memory) * (track.mean[i] - track.rest[i])
 

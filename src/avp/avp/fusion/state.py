@@ -61,6 +61,7 @@ TRACK = np.dtype(
         ("from_robot", np.int64),  # 1 once a moving camera has seen it; an index into the tunings
         ("rest", float, (VELOCITY,)),  # where the limb joints have lately been
         ("activity", float, (4,)),  # of each of activity.py's parts, from 0 (still) to 1
+        ("settled", float, (4,)),  # how long each has kept still, from 0 to 1
         ("serial", np.int64),  # tells it from all others
         ("id", np.int64),  # what users see; 0 until the track is confirmed
         ("confirmed", np.int64),

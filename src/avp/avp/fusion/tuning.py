@@ -22,12 +22,12 @@ class Tuning:
     agitation: float = 0.3  # share of a joint's present speed that adds to its deviation
 
     # Keeping still, which is judged only for people whom a robot sees.
-    stir: float = 0.06  # m that a part's joints stray from where they lately were, at which it may be moving
-    rest_memory: float = 0.27  # s that "lately" means
-    activity_memory: float = 0.2  # s
+    stir: float = 0.03  # m that a part's joints stray from where they lately were, at which it may be moving
+    rest_memory: float = 0.3  # s that "lately" means
+    activity_memory: float = 0.14  # s
     calm_share: float = 0.0002  # of the variance of speed, that is left to a still part: about 1 cm/s
     calm_news: float = 0.1  # the share of their weight that guesses at a still limb's direction keep
-    foot_speed: float = 2.7  # m/s, while the legs move
+    foot_speed: float = 1.8  # m/s, while the legs move
 
     # Keypoints.
     joint_sigma: float = 0.012  # m by which views disagree on where a joint is, whatever the resolution
@@ -68,11 +68,12 @@ class Tuning:
 #: A robot sees each person from one side, whose keypoints err alike from frame to frame. So it follows
 #: limbs more closely, coasts them less, and leans more on posture and the floor for depth.
 FROM_A_ROBOT = Tuning(
-    torso_speed=0.8,
+    torso_speed=0.7,
     elbow_speed=0.6,
-    knee_speed=0.5,
-    limb_memory=0.08,
-    agitation=0.55,
+    knee_speed=0.45,
+    ankle_speed=0.45,
+    limb_memory=0.06,
+    agitation=0.5,
     monocular_sigma=0.05,
     torso_swing=0.1,
     leg_swing=0.2,
