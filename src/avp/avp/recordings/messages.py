@@ -99,11 +99,13 @@ def from_detection_array(message: Message) -> Detections:
         optional("monocular", JOINT_COUNT, 3),
         optional("appearance"),
         optional("features"),
-        _scenery(np.asarray(message.corner_ids, np.int64), np.asarray(message.corners, float)),
+        _scenery(message),
     )
 
 
-def _scenery(ids: np.ndarray, pixels: np.ndarray) -> Scenery | None:
+def _scenery(message: Message) -> Scenery | None:
+    ids = np.asarray(getattr(message, "corner_ids", ()), np.int64)
+    pixels = np.asarray(getattr(message, "corners", ()), float)
     sound = 0 < len(ids) <= MOST_CORNERS and len(pixels) == 2 * len(set(ids.tolist())) == 2 * len(ids)
     return Scenery(ids, pixels.reshape(-1, 2)) if sound and np.isfinite(pixels).all() else None
 
