@@ -110,3 +110,13 @@ def test_someone_who_keeps_still_is_triangulated_over_time_and_followed_once_the
     assert still.error_mm < 0.8 * never_calm.error_mm
     assert setting_off.recall == 1 and setting_off.identity_switches == 0
     assert setting_off.error_mm < 150
+
+
+def test_someone_on_a_stool_is_not_taken_for_a_giant_further_off():
+    tracker, detector, truth = Tracker(floor=0.0), ModelledDetector(1, IN_FLIGHT), standing([(0, 0)])
+    truth.joints[..., 2] += 0.4
+    for stamp in STAMPS[:60]:
+        true = circling(stamp)
+        reported = replace(true, position_sigma=0.01, angle_sigma=0.005)
+        tracker.update([Observation(stamp, reported, detector.detect(true, replace(truth, stamp=stamp)))])
+    assert score([tracker.skeletons()], [truth]).error_mm < 300

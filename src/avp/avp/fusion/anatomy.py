@@ -19,6 +19,7 @@ from avp.fusion.state import (
     HANGING_LINKS,
     LENGTH,
     LINKS,
+    SIZE,
     STATE_SIZE,
     TYPICAL_LENGTHS,
 )
@@ -45,6 +46,7 @@ from avp.geometry.small_algebra import (
 
 #: How far the links of each length stretch, relative to the tuned value.
 _STRETCH = np.array([1.0, 1.0, 1.0, 1.0, 1.5, 1.3, 1.0, 2.0])
+_TALLEST = 1.17  # of the typical size: 2 m
 _NEGLIGIBLE = 0.02  # an update that would remove a smaller share of the variance is not worth its time
 
 
@@ -143,7 +145,11 @@ def use_floor(track: Record, seconds: float, tuning: Record, row: np.ndarray) ->
     innovation = mean[FLOOR] + tuning.ankle_height - mean[lower]
     # Jumps and steps up are common, so the tail is as heavy as Cauchy's.
     noise /= trust(innovation**2 / (spread + noise), 1.0, 1.0) * _fresh_share(seconds, tuning.floor_memory)
-    update_scalar(track, row, innovation, spread + noise)
+    size = mean[LENGTH:FLOOR].sum() / TYPICAL_LENGTHS.sum()
+    growth = row[SIZE] * innovation / (spread + noise)
+    # From one side, someone on a stool looks like a giant who stands further off.
+    if not (track.from_robot and growth > 0 and size * math.exp(mean[SIZE] + growth) > _TALLEST):
+        update_scalar(track, row, innovation, spread + noise)
 
 
 @helper
