@@ -36,7 +36,7 @@
     # angle_sigma: 0.01745
     ## Seconds that a view waits for tf to reach its stamp, before it is dropped.
     # pose_wait: 0.25
-    ## Metres by which that frame is above the floor then.
+    ## Metres by which the robots' frames are above the floor at the start.
     # floor_offset: 0.0
 
 /rig_policy:

@@ -90,35 +90,55 @@ def test_the_estimator_reads_compressed_images_and_skips_to_the_newest(probe, st
     assert np.linalg.norm(keypoints - camera.project(people.joints[0]), axis=-1).mean() < 10
 
 
-def test_the_estimator_names_an_uncalibrated_camera(probe, start_node):
-    node = start_node("pose_estimator", cameras=["/a"])
-    infos = probe.node.create_publisher(CameraInfo, "/a/camera_info", qos.SENSOR)
-    images = probe.node.create_publisher(Image, "/a/image_raw", qos.SENSOR)
+def test_the_estimator_leaves_out_a_faulty_camera_and_ends_only_when_none_is_calibrated(probe, start_node):
+    lenses = {"/good": LENS, "/ahead": LENS, "/behind": LENS, "/square": LENS.resized(48, 48), "/blank": None}
+    skews = {"/ahead": 60.0, "/behind": -60.0}
+    node = start_node("pose_estimator", cameras=list(lenses), host_clock=True)
+    reports = probe.collect(DiagnosticArray, "/diagnostics", qos.RELIABLE)
+    results = {name: probe.collect(DetectionArray, f"{name}/poses") for name in lenses}
+    infos = {name: probe.node.create_publisher(CameraInfo, f"{name}/camera_info", 1) for name in lenses}
+    images = {name: probe.node.create_publisher(Image, f"{name}/image_raw", 1) for name in lenses}
 
-    def ended():
-        infos.publish(CameraInfo(width=2, height=2))
-        images.publish(Image(width=2, height=2, encoding="mono8", step=2, data=bytes(4)))
-        return node.poll() is not None
+    def film():
+        for name, lens in lenses.items():
+            header = convert.to_header(time.time() + skews.get(name, 0.0), "eye")
+            infos[name].publish(
+                convert.to_camera_info(header, lens) if lens else CameraInfo(width=2, height=2)
+            )
+            pixels = {"width": 64, "height": 48, "encoding": "mono8", "step": 64, "data": bytes(64 * 48)}
+            images[name].publish(Image(header=header, **pixels))
 
-    probe.until(ended, PATIENCE)
-    assert node.returncode == 2
-    assert "Error: /a/camera_info: The camera is not calibrated" in node.output()
+    probe.node.create_timer(0.2, film)
+    causes = ["/blank/camera_info: The camera is not calibrated", "another shape", "ahead of", "/behind is"]
+    probe.until(lambda: reports and all(cause in reports[-1].status[0].message for cause in causes), PATIENCE)
+    so_far = len(results["/good"])
+    probe.until(lambda: len(results["/good"]) > so_far)
+    assert [name for name, found in results.items() if found] == ["/good"]
+
+    skews.clear()
+    lenses.update(dict.fromkeys(lenses))
+    assert node.wait(PATIENCE) == 2
+    assert "camera_info: The camera is not calibrated" in node.output().splitlines()[-1]
 
 
 def test_reconstruction_waits_for_a_late_pose_and_reports_a_missing_one(probe, start_node):
-    start_node("reconstruction", cameras=["/a"], pose_wait=4.0)
+    start_node("reconstruction", cameras=["/a", "/late"], pose_wait=4.0)
     skeletons = probe.collect(SkeletonArray, names.SKELETONS, qos.RESULTS)
     diagnostics = probe.collect(DiagnosticArray, "/diagnostics", qos.RELIABLE)
     views = probe.node.create_publisher(DetectionArray, "/a/poses", qos.RESULTS)
+    late_views = probe.node.create_publisher(DetectionArray, "/late/poses", qos.RESULTS)
     transforms = TransformPublisher(probe.node)
+    transforms.send_static("map", "wall", np.eye(4))
 
-    def view(stamp, frame="eye"):
+    def view(stamp, frame="eye", publisher=views):
         header = convert.to_header(stamp, frame)
-        views.publish(
+        publisher.publish(
             convert.to_detection_array(header, convert.to_camera_info(header, LENS), Detections.nobody())
         )
 
     probe.until(lambda: transforms.send(5.0, "map", "eye", np.eye(4)) or view(5.0) or skeletons, PATIENCE)
+    probe.until(late_views.get_subscription_count)
+    view(1.0, "wall", late_views)  # it gives no skeletons
     view(5.1)
     time.sleep(0.3)
     assert from_stamp(skeletons[-1].header.stamp) == 5.0
@@ -134,7 +154,8 @@ def test_the_floor_is_the_median_of_the_resting_poses(monkeypatch):
     floors = []
     monkeypatch.setattr(reconstruction, "interruptible", nullcontext)  # it would replace pytest's handlers
     monkeypatch.setattr(reconstruction, "Tracker", lambda floor: floors.append(floor) or Tracker(floor))
-    rclpy.init(args=["--ros-args", "-p", "floor_frame:=body"], signal_handler_options=SignalHandlerOptions.NO)
+    arguments = ["--ros-args", "-p", "floor_frames:=[never_connected, body]"]
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     with ExitStack() as cleanup:
         cleanup.callback(rclpy.shutdown)
         node = reconstruction.Reconstruction()

@@ -109,6 +109,8 @@ def test_a_team_shares_its_limits_and_every_node_knows_every_camera():
     assert (second["separation"], second["duration"]) == (1.4, 9)
     assert second["uri"] == f"udp://127.0.0.1:{nodes['simulator']['ports'][1]}" != nodes["robot"]["uri"]
     assert nodes["policy"]["fixed_cameras"] == ["/fixed1/camera"]
+    assert nodes["reconstruction"]["floor_frames"] == ["drone1/base_link", "drone2/base_link"]
+    assert nodes["pose_estimator"]["host_clock"]
 
 
 def test_each_real_drone_has_its_own_radio_and_camera():
@@ -144,6 +146,8 @@ def test_a_team_ends_with_its_last_robot_or_a_shared_node():
     ("arguments", "cause"),
     [
         ({"graph": "drone"}, "Unknown launch graph 'drone'"),
+        ({"cameras": "1,/a"}, "'/1' is no ROS name"),
+        ({"graph": "ground_pose", "robot": "cmd_vel", "camera": "/c/my image"}, "is no ROS name"),
         ({"polcy": "orbit"}, "Did you mean 'policy'"),
         ({"policy": "gredy"}, "Did you mean 'greedy'"),
         ({"robot": "tello"}, "Unknown robot 'tello'"),

@@ -1,16 +1,29 @@
 """A node's parameters, as a typed class of settings."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from avp.errors import InputError, unknown_name
 
 #: An absolute ROS name, such as /drone1/camera.
-Namespace = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
+
+
+def absolute_name(name: str) -> str:
+    """The name of a topic or a namespace, or an InputError."""
+    if not re.fullmatch(r"(/[A-Za-z_][A-Za-z0-9_]*)+", name):
+        raise InputError(
+            f"{name!r} is no ROS name such as /left/camera: each part has a slash, then a letter, and then "
+            "only letters, digits and underscores."
+        )
+    return name
+
+
+Namespace = Annotated[str, AfterValidator(absolute_name)]
 
 
 class NodeSettings(BaseModel):

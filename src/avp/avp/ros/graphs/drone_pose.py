@@ -41,14 +41,10 @@ def _build(graph: Builder, given: Arguments) -> None:
     else:
         _start_real_cameras(graph, given, drones)
 
-    estimator = parts.start_estimator(graph, given, cameras)
+    estimator = parts.start_estimator(graph, given, cameras, host_clock=bool(fixed))
     if estimator.transport != "raw" and set(_sources(given, drones)) != {_EXTERNAL}:
         raise InputError("transport:=compressed needs camera:=external; our own cameras publish raw images.")
-    graph.start(
-        "reconstruction",
-        cameras=cameras,
-        floor_frame=names.body_frame(drones[0]),
-    )
+    graph.start("reconstruction", cameras=cameras, floor_frames=list(map(names.body_frame, drones)))
     if all(robot.handheld for robot in robots):
         refuse(given, ("policy",), "to drones that fly, and these are handheld")
         limits = robots[0].limits() if robots[0].fence else None

@@ -6,6 +6,7 @@ from avp.errors import InputError
 from avp.ros import names
 from avp.ros.graphs import parts
 from avp.ros.graphs.parts import Arguments, Builder, Graph, Slot, refuse
+from avp.ros.parameters import absolute_name
 from avp.ros.robot_settings import TEAM_WIRING
 
 _ROBOT = f"/{names.GROUND_ROBOT}"
@@ -16,7 +17,7 @@ def _build(graph: Builder, given: Arguments) -> None:
     kind = given["robot"] or "sim"
     if kind == "sim":
         refuse(given, ("camera",), "to a real robot; the simulator has its own camera")
-    image = "/" + (given["camera"] or f"{_ROBOT}/camera/image_raw").strip("/")
+    image = absolute_name("/" + (given["camera"] or f"{_ROBOT}/camera/image_raw").strip("/"))
     if image.endswith("/compressed"):
         image, given = posixpath.dirname(image), {**given, "transport": "compressed"}
     camera = posixpath.dirname(image)
@@ -40,7 +41,7 @@ def _build(graph: Builder, given: Arguments) -> None:
     if estimator.transport != "raw" and kind == "sim":
         raise InputError("transport:=compressed needs a real robot; the simulator publishes raw images.")
     # REP 105 leaves the height of map open, but a map of a floor plan lies within centimetres of the floor.
-    graph.start("reconstruction", cameras=[camera], floor_frame=names.WORLD)
+    graph.start("reconstruction", cameras=[camera], floor_frames=[names.WORLD])
     legs = "hop" if kind == "nav2" else robot.legs
     parts.start_policy(graph, given, {_ROBOT: camera}, robot.limits(), estimator.model, legs=legs)
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from avp.errors import InputError
 from avp.ros import names
+from avp.ros.parameters import absolute_name
 from avp.ros.robot_settings import LimitSettings, limit_parameters
 from avp.viewpoint.limits import FlightLimits
 
@@ -46,8 +47,8 @@ class Graph:
 
 LIMITS = tuple(LimitSettings.model_fields)
 PIPELINE = {
-    "pose_estimator": Slot(wired=("cameras", "lockstep", "switched")),
-    "reconstruction": Slot(wired=("cameras", "lockstep", "switched", "floor_frame")),
+    "pose_estimator": Slot(wired=("cameras", "lockstep", "switched", "host_clock")),
+    "reconstruction": Slot(wired=("cameras", "lockstep", "switched", "floor_frames")),
 }
 POLICY = {"policy": Slot(wired=("model", "robots", "robot_cameras", "fixed_cameras", "legs", *LIMITS))}
 OUTPUTS = {
@@ -113,7 +114,7 @@ def start_outputs(
 
 def live_cameras(given: Arguments) -> list[str]:
     """The namespaces in `cameras:=`."""
-    return list(dict.fromkeys(f"/{camera.strip('/')}" for camera in given["cameras"] or ()))
+    return list(dict.fromkeys(absolute_name(f"/{camera.strip('/')}") for camera in given["cameras"] or ()))
 
 
 def refuse(given: Arguments, arguments: tuple[str, ...], scope: str) -> None:

@@ -32,6 +32,8 @@ from avp.ros.run import AvpNode, interruptible, run
 from avp.ros.tf import TransformListener
 
 _SILENCE = 5.0  # s without a usable image before a camera is named in a warning
+#: s of age that a fixed camera's image may have. The tracker drops the views of whoever is behind the newest.
+_YOUNGEST, _OLDEST = -0.1, 2.0
 
 _fit_once = lru_cache(maxsize=256)(fit_to_image)  # it warns each time that it rescales
 
@@ -53,6 +55,8 @@ class Settings(NodeSettings):
     """Follow the replay node: wait for all views of an instant, and for the last instant's skeletons."""
     switched: bool = False
     """Look only at the images that the rig_policy node chooses."""
+    host_clock: bool = False
+    """Leave out a fixed camera whose stamps are not on this machine's clock, as the robots' are."""
 
     def check(self) -> None:
         check_networks(self.model, self.detector or None)
@@ -81,6 +85,9 @@ class PoseEstimatorNode(AvpNode):
 
         self._images: dict[str, Image | CompressedImage] = {}
         self._infos: dict[str, CameraInfo] = {}
+        #: By camera, why its last image was left out. The worker writes these.
+        self._bad_lenses: dict[str, str] = {}
+        self._bad_clocks: dict[str, str] = {}
         self._skeletons: SkeletonArray | None = None
         self._choice: Choice | None = None  # until its image is taken
         self._last_round: list[_View] = []
@@ -182,19 +189,31 @@ class PoseEstimatorNode(AvpNode):
             self._search = self._searcher.submit(search)
 
     def _prepare(self, view: _View, skeletons: Skeletons | None) -> tuple[Frame, CameraInfo] | None:
-        """The estimator's input, and the calibration at the image's size. None for a corrupt image."""
+        """The estimator's input, and the calibration at the image's size. None for an image of no use."""
+        stamp = from_stamp(view.image.header.stamp)
+        age = self.now() - stamp
+        if self._settings.host_clock and not view.moves and not _YOUNGEST < age < _OLDEST:
+            self._bad_clocks[view.camera] = (
+                f"{view.camera} is stamped {abs(age):.1f} s {'behind' if age > 0 else 'ahead of'} "
+                "this machine's clock."
+            )
+            return None
+        self._bad_clocks.pop(view.camera, None)
         try:
             image = from_image(view.image)
         except InputError as error:
             self.get_logger().warning(f"{view.camera}: {error}", throttle_duration_sec=_SILENCE)
             return None
         try:
-            intrinsics = from_camera_info(view.info)
+            intrinsics = _fit_once(from_camera_info(view.info), image.shape[1], image.shape[0], view.camera)
         except InputError as error:
-            raise InputError(f"{view.camera}/camera_info: {error}") from error
-        intrinsics = _fit_once(intrinsics, image.shape[1], image.shape[0], view.camera)
+            self._bad_lenses[view.camera] = f"{view.camera}/camera_info: {error}"
+            # One live camera's fault must not end the others' work, and so land their robots.
+            if self._settings.lockstep or len(self._bad_lenses) == len(self._poses):
+                raise InputError(self._bad_lenses[view.camera]) from error
+            return None
+        self._bad_lenses.pop(view.camera, None)
         info = convert.to_camera_info(view.image.header, intrinsics)
-        stamp = from_stamp(view.image.header.stamp)
         if view.T_world_camera is None:
             return Frame(view.camera, stamp, image), info
         camera = Camera(view.camera, intrinsics, view.T_world_camera)
@@ -212,15 +231,17 @@ class PoseEstimatorNode(AvpNode):
 
     def _status(self) -> Status:
         values = {"device": self._estimator.device, "model": self._settings.model, "dropped": self._dropped}
+        faults = self._bad_lenses | self._bad_clocks
         silent = [
             f"{camera}/{self._image_topic if camera in self._infos else 'camera_info'}"
             for camera, seen in self._last_seen.items()
-            if self.now() - seen > _SILENCE and self._lockstep is None
+            if self.now() - seen > _SILENCE and self._lockstep is None and camera not in faults
         ]
-        if not silent:
+        if not (silent or faults):
             return Status("Running", values | self._meter.read(), OK)
-        message = f"Nothing usable arrives on {', '.join(silent)}"
-        self.get_logger().warning(f"{message}.", throttle_duration_sec=2 * _SILENCE)
+        silence = [f"Nothing usable arrives on {', '.join(silent)}."] if silent else []
+        message = " ".join([*faults.values(), *silence])
+        self.get_logger().warning(message, throttle_duration_sec=2 * _SILENCE)
         return Status(message, values | self._meter.read(), WARN)
 
     def close(self) -> None:

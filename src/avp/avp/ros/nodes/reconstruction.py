@@ -9,6 +9,7 @@ import numpy as np
 from avp_interfaces.msg import Belief, Choice, DetectionArray, SkeletonArray
 from pydantic import Field, NonNegativeFloat
 
+from avp.fusion.clocks import LATEST_VIEW
 from avp.fusion.observation import Observation
 from avp.fusion.tracker import Tracker
 from avp.fusion.warm_up import warm_up
@@ -30,7 +31,7 @@ from avp.ros.tf import TransformListener
 
 _MOST_WAITING = 8  # views of one camera that wait for their pose; a quarter of a second at 30 Hz
 _LASTING = 5  # reports; a shorter lack of poses, as while a robot connects, stays out of the log
-_RESTING = np.arange(0, 5, 0.03)  # s before the first view, at which the floor frame's height is read
+_RESTING = np.arange(0, 5, 0.03)  # s before the first view, at which the floor frames' heights are read
 _FEWEST_RESTING = 30  # of those readings, about a second; one alone is off by the estimate's whole noise
 
 
@@ -43,10 +44,10 @@ class Settings(NodeSettings):
     """The same in radians, about each axis."""
     pose_wait: float = Field(default=0.25, ge=0, le=4)
     """Seconds that a view waits for tf to reach its stamp, before it is dropped."""
-    floor_frame: str = ""
-    """A frame that rests on the floor at the start. Its median height is the first guess at the floor's."""
+    floor_frames: list[str] = []
+    """Frames that rest on the floor at the start. Their median height is the first guess at the floor's."""
     floor_offset: float = Field(default=0.0, ge=-2, le=2)
-    """Metres by which that frame is above the floor then."""
+    """Metres by which the robots' frames are above the floor at the start."""
     lockstep: bool = False
     """Follow the replay node: fuse all views of an instant at once, and drop none."""
     switched: bool = False
@@ -146,8 +147,11 @@ class Reconstruction(AvpNode):
                 return
             self._tracker = Tracker(floor=float(np.median(heights)) if heights else None)
         self._tracker.update(observations)
-        if not (self._settings.lockstep and self._settings.switched):
-            self._publish(observations[0].stamp)
+        stamp, settings = observations[0].stamp, self._settings
+        # The tracker has dropped a view that late, and skeletons of its time would mislead the robots.
+        late = stamp < self._tracker.stamp - LATEST_VIEW
+        if not (settings.switched if settings.lockstep else late):
+            self._publish(stamp)
 
     def _publish(self, stamp: float) -> None:
         assert self._tracker is not None
@@ -157,8 +161,8 @@ class Reconstruction(AvpNode):
         self._meter.count(None if self._settings.lockstep else self.now() - skeletons.stamp)
 
     def _resting_heights(self, stamp: float) -> list[float]:
-        frame = self._settings.floor_frame
-        poses = [self._transforms.lookup(frame, stamp - ago) for ago in _RESTING] if frame else []
+        frames = self._settings.floor_frames
+        poses = [self._transforms.lookup(frame, stamp - ago) for frame in frames for ago in _RESTING]
         return [pose[2, 3] - self._settings.floor_offset for pose in poses if pose is not None]
 
     def _status(self) -> Status:
