@@ -38,6 +38,11 @@ def test_special_readings(reading, may_drive):
     assert (scan_limit(scan_of(reading), HERE, AHEAD, RADIUS)[0] > 0) == may_drive
 
 
+def test_a_scanner_that_leaves_its_limits_unset_shows_no_free_space():
+    scan = Scan.from_ranges(0.0, np.eye(4), ANGLES, np.full(len(ANGLES), 0.3), (0.0, 0.0))
+    assert scan_limit(scan, HERE, AHEAD, RADIUS) == (0.0, "The scan does not cover the way.")
+
+
 @pytest.mark.parametrize("middle", range(-12, 13, 4))
 def test_a_mast_s_shadow_is_bridged_and_a_wider_gap_is_not(middle):
     off = np.abs(np.degrees(ANGLES) - middle)

@@ -31,10 +31,12 @@ class Scan:
         """`limits` are the scanner's shortest and longest range. It may be mounted any way up.
 
         As in REP 117, +inf is free space, -inf is something too near to measure, and NaN tells nothing.
-        Nor does a reading under the shortest range, such as the 0 of many drivers.
+        Nor does a reading under the shortest range, such as the 0 of many drivers, nor any reading of a
+        scanner whose limits were left unset: by those, every return would be out of range and so free.
         """
         shortest, longest = limits
         valid = np.isfinite(angles) & (((ranges >= shortest) & (ranges > 0)) | (ranges == -np.inf))
+        valid &= shortest < longest
         angles, ranges = angles[valid], np.maximum(ranges[valid], shortest)
         beams = np.column_stack([np.cos(angles), np.sin(angles)]) @ T_world_scanner[:2, :2].T
         hit = np.isfinite(ranges) & ~(ranges > longest)
