@@ -58,7 +58,11 @@ def test_the_simulated_robot_reaches_only_loopback_udp(uri):
         check_uri("sim", uri)
 
 
-def test_a_real_robot_needs_a_uri():
+@pytest.mark.parametrize(
+    "uri", ["", "radio://[0", "radio://0/126/2M", "radio://0/80/1m", "radio://0/80/2M/G7"]
+)
+def test_a_real_robot_needs_a_uri(uri):
     check_uri("crazyflie", "radio://0/80/2M/E7E7E7E7E7")
+    check_uri("crazyflie", "radio://9E1A2B3C4D/125/250K?rate_limit=100")
     with pytest.raises(InputError, match="needs a uri"):
-        check_uri("crazyflie", "")
+        check_uri("crazyflie", uri)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
@@ -16,6 +17,9 @@ SIMULATOR_FENCE = (-4.0, -4.0, 0.5, 4.0, 4.0, 2.5)
 MOST_OBSTACLES = 32
 REST_HEIGHT = 0.015  # m, of a Crazyflie's centre on its legs
 TOP_SPEED = 1.0  # m/s; the stock firmware's position controller goes no faster
+#: The radio's number or serial, a channel up to 125, and optionally a rate, an address and cflib's options.
+#: cflib takes a rate that it does not know for 2M, and the drone then merely seems to be off.
+_RADIO_URI = r"radio://\w+/(1[01]\d|12[0-5]|[1-9]?\d)(/(250K|1M|2M)(/[0-9A-Fa-f]{1,10})?)?/?(\?.*)?"
 
 
 def flight_limits(
@@ -74,8 +78,11 @@ def check_uri(robot: str, uri: str) -> None:
             f"robot:=sim flies only the simulator, at udp://127.0.0.1:PORT, not {uri!r}. "
             "For a real drone use robot:=crazyflie."
         )
-    if not uri.startswith(("radio://", "udp://")):
-        raise InputError(f"robot:={robot} needs a uri such as radio://0/80/2M/E7E7E7E7E7, not {uri!r}.")
+    if not (uri.startswith("udp://") or re.fullmatch(_RADIO_URI, uri)):
+        raise InputError(
+            f"robot:={robot} needs a uri for each drone, such as radio://0/80/2M/E7E7E7E7E7, not {uri!r}. "
+            "Its parts are the radio, a channel up to 125, 250K or 1M or 2M, and ten hexadecimal digits."
+        )
 
 
 def _is_loopback_udp(uri: str) -> bool:
