@@ -9,9 +9,8 @@ import numpy as np
 from rotorpy.vehicles.crazyflie_params import quad_params
 
 from avp.compiled import helper, kernel
+from avp.geometry.small_algebra import Vector, cross, dot, unit, vector_at
 from avp.robots.limits import REST_HEIGHT
-
-Vector = tuple[float, float, float]
 
 STEP = 0.01  # s; the firmware's position loop runs at 100 Hz too
 GRAVITY = 9.81  # m/s^2
@@ -38,27 +37,6 @@ FULL_THRUST = 4 * _LIFT * _TOP_ROTOR_SPEED**2  # N
 
 
 @helper
-def _vector(values: np.ndarray, start: int) -> Vector:
-    return values[start], values[start + 1], values[start + 2]
-
-
-@helper
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@helper
-def _cross(a: Vector, b: Vector) -> Vector:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@helper
-def _unit(a: Vector) -> Vector:
-    length = max(math.sqrt(_dot(a, a)), 1e-12)
-    return a[0] / length, a[1] / length, a[2] / length
-
-
-@helper
 def _axes(state: np.ndarray) -> tuple[Vector, Vector, Vector]:
     """The body's forward, left and up, in the world."""
     x, y, z, w = state[ATTITUDE], state[ATTITUDE + 1], state[ATTITUDE + 2], state[ATTITUDE + 3]
@@ -71,22 +49,22 @@ def _axes(state: np.ndarray) -> tuple[Vector, Vector, Vector]:
 
 @helper
 def _gyroscopic(spin: Vector) -> Vector:
-    return _cross(spin, (_INERTIA[0] * spin[0], _INERTIA[1] * spin[1], _INERTIA[2] * spin[2]))
+    return cross(spin, (_INERTIA[0] * spin[0], _INERTIA[1] * spin[1], _INERTIA[2] * spin[2]))
 
 
 @kernel
 def steer(state: np.ndarray, force: Vector, yaw: float, commands: np.ndarray) -> float:
     """Fill in the rotor speeds that turn the body to push along `force`. Returns their thrust in N."""
     forward, left, up = _axes(state)
-    wanted_up = _unit(force)
-    wanted_left = _unit(_cross(wanted_up, (math.cos(yaw), math.sin(yaw), 0.0)))
-    wanted_forward = _cross(wanted_left, wanted_up)
+    wanted_up = unit(force)
+    wanted_left = unit(cross(wanted_up, (math.cos(yaw), math.sin(yaw), 0.0)))
+    wanted_forward = cross(wanted_left, wanted_up)
     errors = (
-        _dot(wanted_up, left) - _dot(wanted_left, up),
-        _dot(wanted_forward, up) - _dot(wanted_up, forward),
-        _dot(wanted_left, forward) - _dot(wanted_forward, left),
+        dot(wanted_up, left) - dot(wanted_left, up),
+        dot(wanted_forward, up) - dot(wanted_up, forward),
+        dot(wanted_left, forward) - dot(wanted_forward, left),
     )
-    spin, thrust = _vector(state, SPIN), _dot(force, up)
+    spin, thrust = vector_at(state, SPIN), dot(force, up)
     gyroscopic = _gyroscopic(spin)
     for rotor in range(4):
         square = _MIXER[rotor, 0] * thrust
@@ -113,17 +91,17 @@ def position_force(state: np.ndarray, error: np.ndarray, target: Vector) -> Vect
 def accelerations(state: np.ndarray) -> tuple[Vector, Vector]:
     """The linear one in the world's frame, and the angular one in the body's."""
     forward, left, up = _axes(state)
-    velocity, spin = _vector(state, VELOCITY), _vector(state, SPIN)
+    velocity, spin = vector_at(state, VELOCITY), vector_at(state, SPIN)
     fx = fy = fz = mx = my = mz = 0.0
     for rotor in range(4):
-        speed, arm = state[ROTORS + rotor], _vector(_ARMS[rotor], 0)
-        swing = _cross(spin, arm)
+        speed, arm = state[ROTORS + rotor], vector_at(_ARMS[rotor], 0)
+        swing = cross(spin, arm)
         push = (
-            -speed * _EDGE_DRAG * (_dot(velocity, forward) + swing[0]),
-            -speed * _EDGE_DRAG * (_dot(velocity, left) + swing[1]),
-            speed * (_LIFT * speed - _AXIAL_DRAG * (_dot(velocity, up) + swing[2])),
+            -speed * _EDGE_DRAG * (dot(velocity, forward) + swing[0]),
+            -speed * _EDGE_DRAG * (dot(velocity, left) + swing[1]),
+            speed * (_LIFT * speed - _AXIAL_DRAG * (dot(velocity, up) + swing[2])),
         )
-        moment = _cross(arm, push)
+        moment = cross(arm, push)
         fx, fy, fz = fx + push[0] / MASS, fy + push[1] / MASS, fz + push[2] / MASS
         mx, my, mz = mx + moment[0], my + moment[1], mz + moment[2] + _TWISTS[rotor] * speed**2
     gx, gy, gz = _gyroscopic(spin)
@@ -144,11 +122,11 @@ def move(state: np.ndarray, commands: np.ndarray) -> float:
         state[VELOCITY + axis] += STEP * linear[axis]
         state[SPIN + axis] += STEP * angular[axis]
         state[POSITION + axis] += STEP * state[VELOCITY + axis]
-    spin, part, scalar = _vector(state, SPIN), _vector(state, ATTITUDE), state[ATTITUDE + 3]
-    swirl = _cross(part, spin)
+    spin, part, scalar = vector_at(state, SPIN), vector_at(state, ATTITUDE), state[ATTITUDE + 3]
+    swirl = cross(part, spin)
     for axis in range(3):
         state[ATTITUDE + axis] += STEP / 2 * (scalar * spin[axis] + swirl[axis])
-    state[ATTITUDE + 3] -= STEP / 2 * _dot(part, spin)
+    state[ATTITUDE + 3] -= STEP / 2 * dot(part, spin)
 
     impact = 0.0
     if state[POSITION + 2] <= REST_HEIGHT:
@@ -158,8 +136,8 @@ def move(state: np.ndarray, commands: np.ndarray) -> float:
         for axis in range(3):
             state[POSITION + axis] -= STEP * state[VELOCITY + axis] * (axis < 2)  # the legs do not slide
             state[VELOCITY + axis] = state[SPIN + axis] = 0.0
-    part = _vector(state, ATTITUDE)
-    length = math.sqrt(_dot(part, part) + state[ATTITUDE + 3] ** 2)
+    part = vector_at(state, ATTITUDE)
+    length = math.sqrt(dot(part, part) + state[ATTITUDE + 3] ** 2)
     for axis in range(4):
         state[ATTITUDE + axis] /= length
     return impact
