@@ -116,15 +116,6 @@ def test_a_flight_finds_the_people_and_ctrl_c_lands_it(fly, probe):
     assert result.error_mm < 230  # 160 to 180 with two flights at once on two cores
 
 
-def test_a_dead_node_lands_the_drone_and_fails_the_launch(fly):
-    flight = fly("people:=0")
-    flight.nodes["policy"].kill()
-    assert flight.launcher.wait(PATIENCE) == 128 + signal.SIGKILL
-    assert "The policy node ended with signal 9" in flight.launcher.output()
-    assert flight.survivors() == []
-    flight.assert_landed()
-
-
 def test_the_nodes_land_and_go_when_the_launcher_is_killed(fly, probe):
     flight = fly("people:=0")
     flight.launcher.kill()
@@ -132,7 +123,7 @@ def test_the_nodes_land_and_go_when_the_launcher_is_killed(fly, probe):
     flight.assert_landed()
 
 
-def test_a_team_flies_on_when_it_loses_a_drone(fly, probe):
+def test_a_team_flies_on_when_it_loses_a_drone_and_lands_when_a_shared_node_dies(fly, probe):
     states = {name: probe.collect(String, f"/{name}/state", qos.RESULTS) for name in ("drone1", "drone2")}
     flight = fly("drones:=2", "camera:=aideck", "people:=1", "motion:=still", "policy:=hover")
     plans = {name: probe.collect(PoseStamped, f"/{name}/planned_view") for name in states}
@@ -151,9 +142,10 @@ def test_a_team_flies_on_when_it_loses_a_drone(fly, probe):
     flight.nodes["drone2/robot"].kill()
     assert flies_on()
 
-    flight.launcher.send_signal(signal.SIGINT)
+    flight.nodes["policy"].send_signal(signal.SIGUSR1)  # fatal too, but the first failure gives the status
     assert flight.launcher.wait(PATIENCE) == 128 + signal.SIGKILL
     assert "The drone2/robot node ended with signal 9" in flight.launcher.output()
+    assert f"The policy node ended with signal {signal.SIGUSR1:d}" in flight.launcher.output()
     assert flight.survivors() == []
     flight.assert_landed()
     with BagReader(flight.bag) as bag:

@@ -88,7 +88,7 @@ def test_it_trains_on_a_sequence_a_room_and_a_bag_and_the_policy_node_loads_the_
     assert len(prepared) == 3
     assert "Left out" not in launcher.output()
 
-    start_node("policy", "/drone1")
+    start_node("policy")
     probe.until(lambda: probe.node.count_publishers("/drone1/planned_view"), PATIENCE)
     loader = start_process(sys.executable, "-m", "avp", "policy", result.policy)
     assert loader.wait(PATIENCE) == 0
