@@ -39,8 +39,9 @@ def test_the_network_learns_what_differs_among_branches_and_the_workers_run_the_
 
     random = np.random.default_rng(0)
     features = random.normal(size=(400, 5, FEATURES)).astype(np.float32)
+    features[..., 0] *= 0.01  # the prior
     shared = random.uniform(0, 0.5, (400, 1))  # far larger than the plans' effect
-    errors = (shared + features[..., 0] + ERROR_UNIT * features[..., 3]).astype(np.float32)
+    errors = (shared + ERROR_UNIT * features[..., 3]).astype(np.float32)
     batch = Experience(features, errors, np.ones(400, np.float32))
     torch.manual_seed(0)
     network = FlightNetwork()

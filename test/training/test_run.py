@@ -133,13 +133,18 @@ def test_other_data_a_strangers_folder_and_a_busy_one_are_refused(finished, tmp_
         train(replace(job, output=tmp_path))
 
 
-def test_fine_tuning_without_labels_keeps_the_start_if_it_only_harms(finished, tmp_path):
+def test_fine_tuning_without_labels_keeps_the_start_if_it_only_harms(finished, tmp_path, monkeypatch):
     from avp.training.export import weights_in
 
+    def harm(trainer, *_):
+        trainer.network.load_state_dict(toy_method.ToyNetwork().state_dict())
+        return {}
+
+    monkeypatch.setattr(toy_method.ToyTrainer, "step", harm)
     _, start = finished
     data = written(tmp_path / "data", modelled_scene(1, 24, 30, seed=9, labels=False))
     arguments = ["train", "toy", str(data), "--from", str(start.policy), "-o", str(tmp_path / "run")]
-    run = CliRunner().invoke(app, [*arguments, "--set", "aim=1", "--steps", "10", "--json"])
+    run = CliRunner().invoke(app, [*arguments, "--steps", "10", "--json"])
     assert run.exit_code == 0, run.output
     result = json.loads(run.stdout)
     assert result["against"] == "all-view consensus"

@@ -27,7 +27,7 @@ from avp.viewpoint.flight_scout_features import (
     on_plan,
     unit,
 )
-from avp.viewpoint.limits import FlightLimits
+from avp.viewpoint.limits import FlightLimits, deviations
 from avp.viewpoint.policy_file import PolicyFile
 
 #: From (plans, people, FEATURES) to (plans,) metres of error. Only their differences mean anything.
@@ -36,7 +36,10 @@ Estimate = Callable[[np.ndarray], np.ndarray]
 FLIGHT_METHOD = "scout_flight"  # and the shipped file's name
 _HEADINGS = np.linspace(0, 2 * np.pi, 14, endpoint=False)
 _TRAVEL_TIMES = (0.5, 1.5, 3.2)  # s at full speed
-_HEIGHTS = np.array([1.3, 1.8, 2.3, 2.8])  # m above the feet
+_RISES = np.array([-0.5, -0.15, 0.2])  # m above the highest place that shows the nearest person's feet
+_HEIGHTS = (0.8, 3.2)  # m above the feet, at least and at most
+_STEEPEST = 1.3  # rad down to someone's feet
+_BERTH_MARGIN = 0.1  # m
 _SIDES = np.array([0, -1, 1])
 _PACE = 0.65  # share of the speed limit that a robot keeps up: it mostly flies sideways, into unseen space
 _FRAMING_MARGIN = 0.7  # m between the outermost pelvis and the image's edge, when the camera turns aside
@@ -44,6 +47,13 @@ _FACING_AHEAD = 0.6  # s along the way, from where the camera should face the gr
 _MATE_AHEAD = 2.0  # s along its way, at which another robot is taken to film
 _BEARING_MEMORY = 8.0  # s
 _SWITCH_COST = 0.001  # m of error for each metre between two goals in a row; it steadies near ties
+# A cornered drone lands, which costs the rest of the flight and is too rare to learn from.
+_WAY_OUT = 1.2  # m that a robot should have between someone's berth and the fence
+_PINCH_COST = 0.02  # m of error for each metre of that which it lacks
+# Likewise, someone just outside the image would never be found, and the robot might fly up to them.
+_GLANCE_GAIN = 0.003  # m of error that looking along the way is worth
+_SIDESTEP = 0.4  # m sideways, from which it is worth most of that
+_FIRST_GLANCE, _FIRST_GLANCE_WEIGHT = 1.4, 4  # s to each side on finding people, and its worth beside that
 
 
 def estimate_of(file: PolicyFile) -> Estimate:
@@ -92,25 +102,49 @@ class ScoutFlight(FlightPolicy):
         """Every plan, its features, and its estimated error."""
         camera, people = outlook.camera, outlook.people
         ways = self._along(camera.position, goals[:, None], WAYPOINT_TIMES[:, None])
-        crowding = np.maximum(-self.room(ways, people), 0).max(axis=1)
+        room, fence = self.room(ways, people), self.limits.fence
+        leeway = np.minimum(goals - fence.low, fence.high - goals)[:, :2].min(axis=1)
         facings = _facings(on_plan(ways), expected_places(people), _SIDES[:, None, None], camera)
-        goals, ways, crowding = (np.concatenate([each] * len(_SIDES)) for each in (goals, ways, crowding))
-        plans = Plans(goals, _SIDES.repeat(facings.shape[1]), ways, np.concatenate(facings), crowding)
+        goals, ways, room, leeway = (
+            np.concatenate([each] * len(_SIDES)) for each in (goals, ways, room, leeway)
+        )
+        plans = Plans(goals, _SIDES.repeat(facings.shape[1]), ways, np.concatenate(facings), room, leeway)
         table = features(plans, outlook)
         switches = 0.0 if self._goal is None else np.linalg.norm(goals - self._goal, axis=1)
-        return plans, table, self._estimate(table) + _SWITCH_COST * switches
+        pinches = np.maximum(_WAY_OUT - np.maximum(room[:, -1], 0) - leeway, 0)
+        costs = _SWITCH_COST * switches + _PINCH_COST * pinches - _GLANCE_GAIN * self._glances(plans, outlook)
+        return plans, table, self._estimate(table) + costs
+
+    def _glances(self, plans: Plans, outlook: Outlook) -> np.ndarray:
+        """How far each plan turns to where unknown people matter: each side at first, then its way."""
+        moves = on_plan(plans.ways[:, 0] - outlook.camera.position) / plans.facings[:, 0]  # ahead, and left
+        if (age := outlook.ages.max()) < 2 * _FIRST_GLANCE:  # and it comes no nearer until it has looked
+            side = 1 if age < _FIRST_GLANCE else -1
+            return _FIRST_GLANCE_WEIGHT * (side * plans.sides - np.maximum(moves.real, 0) / _SIDESTEP)
+        return plans.sides * np.tanh(moves.imag / _SIDESTEP)
 
     def _goals(self, people: Skeletons, camera: Camera) -> np.ndarray:
         """Those with room or, if none has any, the one that lacks least."""
         here = camera.position
         steps = np.multiply.outer(_TRAVEL_TIMES, self.limits.speed * direction(_HEADINGS)).reshape(-1, 3)
         spots = np.vstack([here, here + steps, here if self._goal is None else self._goal])
-        goals = np.tile(spots, (len(_HEIGHTS), 1, 1))
-        goals[..., 2] = floor_under(people) + _HEIGHTS[:, None]
+        # Near is good, so a spot that is too near moves back to the edge of that person's berth.
+        offsets = on_plan(spots)[:, None] - on_plan(pelvis(people.joints))
+        lacks = self.limits.berths(deviations(people)) + _BERTH_MARGIN - np.abs(offsets)
+        worst = np.arange(len(spots)), lacks.argmax(axis=1)
+        back = unit(offsets[worst]) * np.maximum(lacks[worst], 0)
+        spots = self.inside(spots + np.column_stack([back.real, back.imag, np.zeros(len(back))]))
+        crowding = np.maximum(-self.room(spots, people), 0)
+        spots = spots[crowding <= crowding.min()]
+
+        nearest = np.abs(on_plan(spots)[:, None] - on_plan(pelvis(people.joints))).min(axis=1)
+        lowest_sight = min(np.arctan(camera.intrinsics.bounds[3]) - self.pitch, _STEEPEST)
+        goals = np.tile(spots, (len(_RISES), 1, 1))
+        heights = np.clip(nearest * np.tan(lowest_sight) + _RISES[:, None], *_HEIGHTS)
+        goals[..., 2] = floor_under(people) + heights
         goals = self.inside(goals)
-        goals = goals[np.append(True, np.diff(goals[:, 0, 2]) > 0.2)]  # a low fence makes heights alike
-        crowding = np.maximum(-self.room(goals[0], people), 0)
-        return goals[:, crowding <= crowding.min()].reshape(-1, 3)
+        # A low fence makes heights alike.
+        return goals[np.diff(goals[..., 2], axis=0, prepend=-np.inf) > 0]
 
     def _along(self, start: np.ndarray, goals: np.ndarray, seconds: np.ndarray | float) -> np.ndarray:
         """Where a robot is after so long on the straight way to each goal."""

@@ -19,11 +19,12 @@ _USUAL_RANGE = 3.5  # m
 _USUAL_SCALE = 110.0  # px a metre
 
 # The prior: a rough account of the error, from which training starts. All in metres.
-_ERROR_A_METRE = 0.025  # of range
-_PARALLAX_SHARE = 0.25  # of that error, which a quarter turn around the person removes
+_ERROR_A_METRE = 0.01  # of range
+_FLOOR_ERROR = 0.003  # rad: depth told by the floor is off by this times the squared range over the height
+_PARALLAX_SHARE = 0.15  # of that error, which a quarter turn around the person removes
 _COMPANY_SHARE = 0.6  # the same, for another camera at a right angle
-_CUT_OFF_COST, _HIDDEN_COST, _UNSEEN_COST = 0.04, 0.08, 0.25
-_CROWDING_COST = 0.05  # for each metre too near someone on the way
+_CUT_OFF_COST, _HIDDEN_COST, _UNSEEN_COST = 0.025, 0.05, 0.12
+_CROWDING_COST = 0.025  # for each metre too near someone on the way
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Plans:
     sides: np.ndarray  # (P,) -1, 0 or 1: towards which end of the group, right or left, the camera turns
     ways: np.ndarray  # (P, waypoints, 3)
     facings: np.ndarray  # (P, waypoints) complex, of length 1
-    crowding: np.ndarray  # (P,) m too near anything, on the way
+    room: np.ndarray  # (P, waypoints) m to spare from people, obstacles and robots
+    leeway: np.ndarray  # (P,) m from the goal to the side of the fence, in which to back away
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def features(plans: Plans, outlook: Outlook) -> np.ndarray:
     """(P, N, FEATURES). The first is the prior, in metres, and the rest are of about unit size."""
     views, prior = _of_views(plans, outlook)
     columns = [
-        prior.mean(axis=1) + _CROWDING_COST * plans.crowding[:, None],
+        prior.mean(axis=1) + _CROWDING_COST * np.maximum(-plans.room.min(axis=1, keepdims=True), 0),
         *(view[:, waypoint] for view in views for waypoint in range(len(WAYPOINT_TIMES))),
         *(column[:, None] for column in _of_plans(plans, outlook)),
         *_of_people(outlook),
@@ -111,7 +113,8 @@ def _of_views(plans: Plans, outlook: Outlook) -> tuple[list[np.ndarray], np.ndar
 
     unseen = (1 - in_view) * (1 - watched)
     clear = in_view * (1 - hidden)
-    error = _ERROR_A_METRE * ranges * (1 - _PARALLAX_SHARE * np.minimum(sweep, 1.5) / 1.5)
+    error = ranges * (_ERROR_A_METRE + _FLOOR_ERROR * ranges / np.maximum(above_feet, 0.5))
+    error *= 1 - _PARALLAX_SHARE * np.minimum(sweep / (np.pi / 2), 1)
     error += _CUT_OFF_COST * (2 - feet_in - head_in) + _HIDDEN_COST * hidden
     prior = error * (1 - _COMPANY_SHARE * crossing * clear) + _UNSEEN_COST * unseen
     views = [
@@ -158,13 +161,13 @@ def _of_plans(plans: Plans, outlook: Outlook) -> list[np.ndarray]:
     velocity = on_plan(move) / WAYPOINT_TIMES[0]
     ahead = velocity / plans.facings[:, 0]
     return [
-        np.abs(on_plan(plans.ways[:, -1] - camera.position)) / 2,
+        np.abs(velocity) + np.abs(on_plan(plans.ways[:, -1] - camera.position)) / 3,
         2 * ahead.real,
-        2 * np.abs(ahead.imag),
         2 * np.abs(velocity - outlook.velocity),
         2 * move[:, 2],
         2 * np.abs(np.angle(plans.facings[:, 0] * on_plan(camera.rotation[:, 2]).conj())),
-        2 * plans.crowding,
+        2 * np.clip(plans.room.min(axis=1), -1, 1),
+        np.minimum(plans.leeway, 1.5),
     ]
 
 

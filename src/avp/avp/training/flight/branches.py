@@ -25,10 +25,10 @@ from avp.viewpoint.flight_scout_features import FEATURES, Outlook
 from avp.viewpoint.limits import FlightLimits
 from avp.viewpoint.team import Team
 
-ERROR_UNIT = 0.02  # m that one unit of the network's output stands for
+ERROR_UNIT = 0.06  # m that one unit of the network's output stands for
 
 #: m of estimated error by which each branch's plan may be worse than the best. The first is the best.
-_TEMPERATURES = np.array([0.0, 0.004, 0.008, 0.016, 0.04])
+_TEMPERATURES = np.array([0.0, 0.005, 0.015, 0.05, 0.5])
 _HORIZON = 4.5  # s of a branch
 _SCORED = np.array([1.0, 2.0, 2.6, 3.2, 3.6, 4.0, 4.3])  # s; mostly late, which stands for what follows
 _BETWEEN = (0.5, 2.5)  # s for which scout flies as it likes, before it branches again
@@ -99,7 +99,9 @@ def explore(layers: Layers, seconds: float, trial: Trial) -> Experience:
         simulation.follow(team, random.uniform(*_BETWEEN))
         for explorer in _explorers(team).values():
             explorer.options = None
-        team.next_viewpoints(simulation.skeletons, simulation.cameras, simulation.views, setup.fixed)
+        team.next_viewpoints(
+            simulation.skeletons, simulation.cameras, simulation.views, setup.fixed, simulation.idle
+        )
         options = {robot: each.options for robot, each in _explorers(team).items() if each.options}
         if not options:  # nobody is in view
             continue

@@ -8,7 +8,8 @@ from avp.training.layers import Layers
 from avp.viewpoint.flight_scout_features import FEATURES
 
 _HIDDEN = 48
-_LARGE_MISS = 2.0  # units of error, beyond which a miss counts by its size and not by its square
+_SHOWN = 0.3  # the share of two plans' estimated difference that shows within a branch; the rest comes later
+_LARGE_MISS = 1.5  # units of error, beyond which a miss counts by its size and not by its square
 
 
 class FlightNetwork(nn.Module):
@@ -32,7 +33,7 @@ def flight_loss(network: FlightNetwork, batch: Experience, device: torch.device)
     features, errors, shares = (
         torch.from_numpy(array).to(device) for array in (batch.features, batch.errors, batch.shares)
     )
-    misses = (network(features) - errors) / ERROR_UNIT
+    misses = (network(features) - errors / _SHOWN) / ERROR_UNIT
     level = misses.mean(dim=1, keepdim=True).expand_as(misses)
     losses = nn.functional.huber_loss(misses, level, reduction="none", delta=_LARGE_MISS)
     return shares @ losses.mean(dim=1) / shares.sum()
