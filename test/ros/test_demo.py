@@ -33,7 +33,9 @@ def test_the_demo_flies_scores_and_leaves_a_video_and_a_bag(start_process, probe
     assert not list(earlier.iterdir())
     with BagReader(Path(result["bag"])) as bag:
         flight = read_flight(bag)
-    heights = [m.robots["drone1"][2, 3] for m in flight.moments if flight.start <= m.people.stamp <= flight.end]
+    heights = [
+        m.robots["drone1"][2, 3] for m in flight.moments if flight.start <= m.people.stamp <= flight.end
+    ]
     assert len(heights) == result["frames"]
     assert min(heights) > 0.4
     assert not flight.moments[-1].airborne
