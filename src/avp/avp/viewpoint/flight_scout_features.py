@@ -22,6 +22,7 @@ _USUAL_SCALE = 110.0  # px a metre
 _ERROR_A_METRE = 0.01  # of range
 _FLOOR_ERROR = 0.003  # rad: depth told by the floor is off by this times the squared range over the height
 _PARALLAX_SHARE = 0.15  # of that error, which a quarter turn around the person removes
+_STILL_GAIN, _STILL_SPEED = 0.06, 0.03  # what it removes besides, for someone slower than these m/s
 _COMPANY_SHARE = 0.6  # the same, for another camera at a right angle
 _CUT_OFF_COST, _HIDDEN_COST, _UNSEEN_COST = 0.025, 0.05, 0.12
 _CROWDING_COST = 0.025  # for each metre too near someone on the way
@@ -114,7 +115,11 @@ def _of_views(plans: Plans, outlook: Outlook) -> tuple[list[np.ndarray], np.ndar
     unseen = (1 - in_view) * (1 - watched)
     clear = in_view * (1 - hidden)
     error = ranges * (_ERROR_A_METRE + _FLOOR_ERROR * ranges / np.maximum(above_feet, 0.5))
-    error *= 1 - _PARALLAX_SHARE * np.minimum(sweep / (np.pi / 2), 1)
+    quarter_turns = np.minimum(sweep / (np.pi / 2), 1)
+    error *= 1 - _PARALLAX_SHARE * quarter_turns
+    error -= (
+        _STILL_GAIN * np.exp(-np.abs(on_plan(people.velocity)) / _STILL_SPEED) * (quarter_turns + novelty / 2)
+    )
     error += _CUT_OFF_COST * (2 - feet_in - head_in) + _HIDDEN_COST * hidden
     prior = error * (1 - _COMPANY_SHARE * crossing * clear) + _UNSEEN_COST * unseen
     views = [
