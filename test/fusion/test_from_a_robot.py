@@ -112,6 +112,16 @@ def test_someone_who_keeps_still_is_triangulated_over_time_and_followed_once_the
     assert setting_off.error_mm < 150
 
 
+def test_someone_still_who_is_out_of_view_is_reported_as_uncertain():
+    tracker, detector = Tracker(floor=0.0), ModelledDetector(1, IN_FLIGHT)
+    for stamp in STAMPS[:60]:
+        true = circling(stamp)
+        reported = replace(true, position_sigma=0.01, angle_sigma=0.005)
+        tracker.update([Observation(stamp, reported, detector.detect(true, standing([(0, 0)], stamp)))])
+    watched, unwatched = (tracker.skeletons(stamp).covariance[0, 11, 0, 0] ** 0.5 for stamp in (5.9, 8.0))
+    assert watched < 0.1 and unwatched > 0.3
+
+
 def test_someone_on_a_stool_is_not_taken_for_a_giant_further_off():
     tracker, detector, truth = Tracker(floor=0.0), ModelledDetector(1, IN_FLIGHT), standing([(0, 0)])
     truth.joints[..., 2] += 0.4

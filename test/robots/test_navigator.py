@@ -175,8 +175,18 @@ def test_it_ducks_for_someone_who_then_stops_and_climbs_again():
     run.run(4)
     run.walk_by([-3, 0], [1.2, 0], 2)
     run.people = [-0.6, 0], None
-    heights = run.run(5)[:, 2]
+    heights = run.run(7)[:, 2]
     assert heights.min() < 1.7 and heights[-1] > 1.95 and not run.cornered
+
+
+def test_it_keeps_low_for_a_while_after_someone_has_walked_at_it():
+    run = Run([0.0, 0.0, 0.0])
+    run.navigator.go_to(np.array([0.0, 0.0, 2.3]), np.array([-3.0, 0.0, 1.0]))
+    run.run(5)
+    run.walk_by([-3, 0.1], [1.2, 0], 6)
+    run.people = [], None
+    assert run.run(10)[-1, 2] == pytest.approx(1.3, abs=0.05)
+    assert run.run(15)[-1, 2] > 2.2 and not run.cornered
 
 
 def test_cornered_on_wheels_it_stops():

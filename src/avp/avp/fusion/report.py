@@ -9,6 +9,8 @@ from avp.fusion.state import FACE_COUNT, SHOULDER, VELOCITY, trunk_mean
 from avp.geometry.skeleton import JOINT_COUNT
 from avp.geometry.small_algebra import add_matrix, diagonal, matrix_at, store_matrix, store_vector, vector_at
 
+_SETTING_OFF, _BLINK = 0.3, 0.3  # m/s, once unseen for this many seconds
+
 #: Ids, joints, covariances and trunk velocities, as `Skeletons` holds them.
 Description = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -35,7 +37,9 @@ def describe(tracks: np.ndarray, chosen: np.ndarray, tunings: np.ndarray) -> Des
         ids[row] = track.id
         store_vector(velocities[row], 0, trunk_mean(track.mean, VELOCITY))
         unaveraged = tuning.lasting_share * track.disagreement / max(track.view_count, 1.0)
-        lasting = diagonal(tuning.bias_sigma**2 + unaveraged + track.camera_variance)
+        # The filter expects someone still to stay so, but unwatched they may have left.
+        strayed = (1 - track.activity.max()) * _SETTING_OFF * max(track.stamp - track.last_seen - _BLINK, 0.0)
+        lasting = diagonal(tuning.bias_sigma**2 + unaveraged + track.camera_variance + strayed**2)
         for joint in range(JOINT_COUNT):
             if joint < FACE_COUNT:
                 point, covariance = face_joint(track, joint)

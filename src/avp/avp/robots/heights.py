@@ -9,9 +9,10 @@ SETTLING = 0.35  # m of a descent's end, over which it stops moving sideways; th
 SKIMMING = 0.1  # m above the floor, below which it does not move sideways, lest it tip over
 FREE_HEIGHT = 0.35  # m above the floor, from which it does so freely
 LIFTING_SHARE = 0.7  # of the speed limit for moving sideways below the fence; the rest is for the climb
-LANDING_EXTRA = 0.9  # s that a landing takes beyond the descent: the smoothing's lag, and a margin
+LANDING_EXTRA = 1.15  # s that a landing takes beyond the descent: the smoothing's lag, and a margin
 LOWEST_DUCK = 0.6  # m above the floor; from lower, the camera would lose the person
-DUCK_FOR = 1.0  # s for which it goes on ducking after a threat
+AMONG_WALKERS = 1.3  # m above the floor at most; from higher, someone near is below the image
+DUCK_FOR = 2.5  # s for which it goes on ducking after a threat
 
 
 class Heights:
@@ -51,13 +52,17 @@ class Heights:
             return min(max((height - self._floor - SKIMMING) / (FREE_HEIGHT - SKIMMING), 0.0), LIFTING_SHARE)
         return 1.0
 
-    def climb(self, dt: float, height: float, sideways_speed: float, threatened: bool) -> float:
+    def climb(
+        self, dt: float, height: float, sideways_speed: float, threatened: bool, keep_low: bool
+    ) -> float:
         """The metres to rise in this step. Giving way comes first."""
         self._lifting &= height < self._fence
         self._ducked_for = DUCK_FOR if threatened else self._ducked_for - dt
         rise = self.target - height
         if self._descending:
             return max(rise, -DESCENT_SPEED * dt)
+        if keep_low:
+            rise = min(rise, max(self._floor + AMONG_WALKERS, self._lowest) - height)
         if self._ducked_for > 0:
             if height > self._lowest:
                 return max(self._lowest - height, -DESCENT_SPEED * dt)

@@ -23,6 +23,8 @@ LONG_WAY = 2.0  # m; with nobody to film, a drone faces along a longer route
 NEAREST_LOOK = 0.2  # m; a point nearer than this, horizontally, gives no heading
 EASING = 0.15  # s over which the velocity changes, so that the camera is not thrown about...
 URGENT = 5.0  # ...unless the route's cost is above this
+PRESSED = 60.0  # a cost of the route that shows someone who does not heed the drone...
+WARY_FOR = 20.0  # s ...after which it keeps low for this long
 ACCEPTED_RISK = 0.3  # the chance of someone's coming within their danger radius
 CORNERED_AFTER = 0.14  # s of such risk, before a drone lands; a track's velocity can be wrong for an image
 STOPPING_TIME = 1.0  # s for which a robot on wheels must stay out of danger, or stop
@@ -51,7 +53,7 @@ class Navigator:
         self._look_at: list[float] | None = None
         self._route: list[tuple[float, float]] = []
         self._planned_for = 0.0  # s more for which the route stands
-        self._threatened_for = 0.0
+        self._threatened_for = self._wary_for = 0.0
         self._seen = self._parked = False
         self._velocity = 0.0, 0.0
 
@@ -127,7 +129,9 @@ class Navigator:
             self._velocity = self._eased(dt if urgency < URGENT else math.inf, vx, vy, speed)
             self._threatened_for = self._threatened_for + dt if threatened else 0.0
             self.cornered = self._threatened_for > CORNERED_AFTER and heights.is_lowest(z)
-            climb = heights.climb(dt, z, math.hypot(*self._velocity), near_risk > ACCEPTED_RISK)
+            self._wary_for = WARY_FOR if urgency > PRESSED else self._wary_for - dt
+            keep_low = self._wary_for > 0 and self._look_at is not None  # not while taking off
+            climb = heights.climb(dt, z, math.hypot(*self._velocity), near_risk > ACCEPTED_RISK, keep_low)
             if length > LONG_WAY and not surroundings.anyone_tracked:
                 bearing = math.atan2(route[0][1] - y, route[0][0] - x)
         body.move(dt, *self._velocity, climb, bearing, scene)
