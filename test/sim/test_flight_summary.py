@@ -23,7 +23,9 @@ def walker(tenth, offset=0.0):
 def flight(estimates):
     """Four seconds, of which the middle two are scored. The drone hovers at (0, 2), then rests on the way."""
     places = [(0.0, 2.0, 1.5)] * 35 + [(3.8, 0.0, 0.0)] * 5
-    moments = [Moment(walker(tenth), {"drone1": rigid(np.eye(3), place)}) for tenth, place in enumerate(places)]
+    moments = [
+        Moment(walker(tenth), {"drone1": rigid(np.eye(3), place)}) for tenth, place in enumerate(places)
+    ]
     return Flight(moments, estimates, EPOCH + 0.95, EPOCH + 2.95)
 
 
