@@ -1,13 +1,12 @@
 """`avp reconstruct`: 3d poses from a recording."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from avp.cli import inputs
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError
 
@@ -18,26 +17,15 @@ if TYPE_CHECKING:
 
 
 def reconstruct(
-    source: Annotated[
-        Path,
-        Argument(
-            metavar="INPUT",
-            help="A Panoptic sequence, a bag, or a folder of each camera's video, images or OpenPose files.",
-        ),
-    ],
+    source: inputs.Source,
     outputs: Annotated[
         list[Path],
         Option("--output", "-o", metavar="OUT", help="A .npz, .csv or .mp4 to write. May be repeated."),
     ],
-    calibration: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Anipose or Pose2Sim .toml, or Panoptic .json, where INPUT holds none."),
-    ] = None,
-    cameras: Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")] = None,
-    every: Annotated[int, Option(metavar="N", help="Use every Nth frame.")] = 1,
-    fps: Annotated[
-        float | None, Option(metavar="F", help="Frames a second, where INPUT has no stamps.")
-    ] = None,
+    calibration: inputs.Calibration = None,
+    cameras: inputs.Cameras = None,
+    every: inputs.Every = 1,
+    fps: inputs.Fps = None,
     views: Annotated[
         str,
         Option(
@@ -61,32 +49,23 @@ def reconstruct(
     seed: Annotated[
         int, Option(metavar="N", min=0, help="The same input and seed give the same result.")
     ] = 0,
-    model: Annotated[
-        str,
-        Option(
-            metavar="NAME|FILE",
-            help="Keypoint network: a name from `avp models`, or an RTMPose or RTMO file.",
-        ),
-    ] = "full",
-    detector: Annotated[
-        Path | None, Option(metavar="FILE", help="A YOLOX file, in place of the built-in person detector.")
-    ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="auto, tensorrt, cuda, torch or cpu.")] = "auto",
+    model: inputs.Model = "full",
+    detector: inputs.Detector = None,
+    device: inputs.Device = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """Reconstruct people's 3d poses from calibrated cameras."""
-    with _importing():
+    with inputs.importing():
         from avp.recordings import exports
         from avp.recordings.open import open_recording
 
     view_count = _view_count(views)
-    names = None if cameras is None else [name.strip() for name in cameras.split(",") if name.strip()]
-    recording = open_recording(source, calibration, names, every, fps)
+    recording = open_recording(source, calibration, inputs.camera_names(cameras), every, fps)
     outputs = list(dict.fromkeys(path.expanduser() for path in outputs))
     for path in outputs:
         exports.check_output(path, recording.inputs)
 
-    with _importing():  # the slowest import, so after the quick refusals
+    with inputs.importing():  # the slowest import, so after the quick refusals
         from avp.pipeline import reconstruct as pipeline
 
     settings = pipeline.ReconstructSettings(
@@ -133,17 +112,6 @@ def reconstruct(
     report(summary, text, as_json)
     if not result.complete:
         raise InputError(f"{source} broke off. The outputs hold its first {len(result.frames)} frames.")
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Imports make many objects and no garbage: looking for some costs a tenth of a second of start-up."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _write(path: Path, recording: "Recording", frames: "Sequence[Skeletons]") -> None:
