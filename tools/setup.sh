@@ -143,7 +143,8 @@ if [ ! -x .venv/bin/pip ]; then
 fi
 echo "$made_for" > .venv/made_for
 
-cuda=$(cuda_version)
+cuda=${AVP_CUDA:-$(cuda_version)} # an image is built where no GPU can be asked
+[[ $cuda =~ ^(12|13|)$ ]] || fail "AVP_CUDA must be 12 or 13, not $cuda."
 interfaces=(src/avp_interfaces)
 [ "$ros" != wheels ] || interfaces+=(tools/stand_ins/{tf2_msgs,nav2_msgs})
 
