@@ -1,4 +1,6 @@
-# For `colcon build` in this folder, so that it agrees with `make setup`.
+# For `colcon build` and `colcon test` in this folder, so that they agree with `make setup`.
 build:
   merge-install: true
   symlink-install: true
+test:
+  merge-install: true

@@ -19,6 +19,7 @@ setup(
     version=ElementTree.parse("package.xml").findtext("version"),
     packages=find_packages(include=["avp", "avp.*"]),
     package_data={"avp": ["data/*", "data/config/*", "data/policies/*", "sim/shaders/*"]},
+    extras_require={"test": ["pytest"]},  # or `colcon test` would run unittest, and find nothing
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/avp"]),
         ("share/avp", ["package.xml"]),

@@ -3,7 +3,8 @@
   <name>avp_interfaces</name>
   <version>0.1.0</version>
   <description>Messages and actions of avp: 2d detections, 3d skeletons and viewpoints.</description>
-  <maintainer email="maintainers@avp.invalid">The avp developers</maintainer>
+  <!-- A placeholder: no mail reaches a .invalid address. -->
+  <maintainer email="placeholder@example.invalid">The avp developers</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

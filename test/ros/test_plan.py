@@ -12,7 +12,7 @@ from avp.ros.graphs.table import GRAPHS
 from avp.ros.plan import plan
 from avp.ros.templates import template
 
-CONFIG = Path(__file__).parents[2] / "config"
+CONFIG = Path(__file__).resolve().parents[2] / "config"
 CALIBRATION = """
 image_width: 64
 image_height: 48
