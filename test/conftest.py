@@ -1,8 +1,11 @@
-"""What every test shares: a private ROS 2 domain, repeatable property tests, and the real recordings."""
+"""What every test shares: a private ROS 2 domain, repeatable property tests, the real recordings,
+and the two lanes in which `make test` runs them."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -30,3 +33,38 @@ def shared_data(pytestconfig):
     if not folder.is_dir():
         pytest.skip(f"No recordings in {folder}: set AVP_DATA to their folder.")
     return folder.resolve()
+
+
+_ROS_TESTS = Path(__file__).resolve().parent / "ros"
+_BACKGROUND = pytest.mark.xdist_group("background")
+_LOWEST_PRIORITY = 19
+_BACKGROUND_TIMEOUT = 900  # s: such a test stands still while a graph takes every core
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects, and before xdist reads the groups
+def pytest_collection_modifyitems(config, items):
+    """Real-time tests mostly wait. With `--dist loadgroup`, the others get the processor meanwhile."""
+    for item in items:
+        if item.path.resolve().is_relative_to(_ROS_TESTS):
+            item.add_marker("realtime")
+        if not config.getoption("loadgroup", False):  # which xdist sets in its workers
+            continue
+        if item.get_closest_marker("realtime"):
+            item.add_marker(pytest.mark.xdist_group("realtime"))
+        else:
+            item.add_marker(_BACKGROUND)
+            item.add_marker(pytest.mark.timeout(_BACKGROUND_TIMEOUT))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """There is no way back up, and none is needed: a worker runs one group."""
+    if _BACKGROUND.mark not in item.own_markers or os.getsid(0) == os.getpid():
+        return
+    # Desktop kernels share the processor equally among sessions, unless a session has a niceness too.
+    os.setsid()
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(_LOWEST_PRIORITY))
+    for thread in psutil.Process().threads():  # on Linux each has its own
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, thread.id, _LOWEST_PRIORITY)

@@ -88,6 +88,7 @@ def test_batches_take_the_smallest_size_that_fits_and_keep_their_order(network, 
     assert session.map(lambda part: list(zip(*session.run(part), strict=True)), batch) == expected
 
 
+@pytest.mark.realtime
 def test_a_caller_does_not_wait_for_helpers_that_another_keeps_busy(network):
     session, started, release = Session(network, "cpu", threads=2), Barrier(3), Event()
 

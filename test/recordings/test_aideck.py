@@ -15,6 +15,8 @@ from avp.recordings.aideck_stream import JPEG
 from avp.recordings.live import LiveSource
 from avp.sim.aideck_server import packets
 
+pytestmark = pytest.mark.realtime
+
 WIDTH, HEIGHT = 64, 48
 PATIENCE = 30  # s
 

@@ -9,6 +9,8 @@ from avp.errors import InputError
 from avp.recordings.live import LiveSource
 from support.recording_files import number_of, write_video
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture
 def server(tmp_path):

@@ -24,6 +24,8 @@ from avp.sim.crazyflie.vehicle import Tilt
 from avp.viewpoint.flight import Viewpoint
 from support.flight import OfflineFlight, assert_landed, captured, show, wait_for
 
+pytestmark = pytest.mark.realtime
+
 GENTLY, WITHOUT_POSITION = 1.0, 2.0  # m/s at touchdown; a fall from the height of these flights gives 3.5
 
 

@@ -69,6 +69,7 @@ def test_tears_are_found_and_whole_frames_pass(renderer):
     assert sum(found) >= 13
 
 
+@pytest.mark.realtime
 def test_the_real_reader_gets_the_servers_pictures(renderer):
     frames, exposures = [], []
     with SimulatedAiDeck(seed=0) as deck, LiveSource(deck.url) as source:

@@ -190,6 +190,7 @@ def test_damaged_frames_are_left_out(take, tmp_path, here, caplog):
     assert "damaged frames of 00_01 at 1.00, 1.50 s" in caplog.text
 
 
+@pytest.mark.realtime
 def test_a_second_run_waits_for_the_first(take, tmp_path, here, caplog):
     with ThreadPoolExecutor(1) as thread:
         with locked(tmp_path / "out", lambda: None):
@@ -199,6 +200,7 @@ def test_a_second_run_waits_for_the_first(take, tmp_path, here, caplog):
         assert second.result().frames == 45
 
 
+@pytest.mark.realtime
 def test_a_killed_run_leaves_no_workers_and_goes_on(take, tmp_path, here):
     script = f"""
 import pathlib, time
@@ -227,6 +229,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.realtime
 def test_a_cluster_gives_the_same_result(take, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "processes": False}

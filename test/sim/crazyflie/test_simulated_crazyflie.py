@@ -141,6 +141,7 @@ def test_a_port_that_is_taken_is_an_error():
         SimulatedCrazyflie(first.port)
 
 
+@pytest.mark.realtime
 def test_a_second_client_cannot_fly_it(monkeypatch):
     monkeypatch.setattr(server, "CLIENT_SILENCE", 60.0)
     with (
