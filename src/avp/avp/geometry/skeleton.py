@@ -86,6 +86,11 @@ class Skeletons:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def sigma(self) -> np.ndarray:
+        """(N, 17) m: the root mean square of each joint's standard deviations along x, y and z."""
+        return np.sqrt(np.trace(self.covariance, axis1=-2, axis2=-1) / 3)
+
     def select(self, rows: Sequence[int] | np.ndarray) -> Skeletons:
         """Some of the people, by index or by mask."""
         rows = np.asarray(rows)
