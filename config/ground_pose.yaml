@@ -80,6 +80,8 @@
     # pose_wait: 0.25
     ## Metres by which the robots' frames are above the floor at the start.
     # floor_offset: 0.0
+    ## Most times a second that people go on /tf, as REP-155's frames. 0 publishes none.
+    # body_frame_rate: 10.0
 
 /policy:
   ros__parameters:

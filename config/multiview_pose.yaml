@@ -6,6 +6,10 @@
   ros__parameters:
     ## The rig's calibration, where the recording holds none.
     # calibration: ""
+    ## The calibration's unit: m, cm, mm, or the metres in it. Empty lets the people in view settle it.
+    # units: ""
+    ## The calibration's up, such as +z, -y or 0,-0.9,-0.4. Empty lets the people in view settle it.
+    # up: ""
     ## The names of the cameras to use. Empty uses all.
     # cameras: []
     ## Use every Nth frame.
@@ -38,6 +42,8 @@
     # pose_wait: 0.25
     ## Metres by which the robots' frames are above the floor at the start.
     # floor_offset: 0.0
+    ## Most times a second that people go on /tf, as REP-155's frames. 0 publishes none.
+    # body_frame_rate: 10.0
 
 /rig_policy:
   ros__parameters:

@@ -6,19 +6,22 @@ import numpy as np
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
 from tf2_msgs.msg import TFMessage
 
+from avp.recordings.body_frames import holds_people
 from avp.recordings.transform_tree import TransformTree
 from avp.ros import convert, qos
+from avp.ros.clock import on_restart
 
 # As in tf2_ros.
-_MOVING = QoSProfile(depth=100)
+MOVING = QoSProfile(depth=100)
 _STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class TransformPublisher:
     def __init__(self, node: Node) -> None:
-        self._moving = node.create_publisher(TFMessage, "/tf", _MOVING)
+        self._moving = node.create_publisher(TFMessage, "/tf", MOVING)
         self._static = node.create_publisher(TFMessage, "/tf_static", qos.LATCHED)
         self._static_transforms: dict[str, TransformStamped] = {}
 
@@ -42,14 +45,19 @@ def to_transform_stamped(stamp: float, parent: str, child: str, transform: np.nd
 
 
 class TransformListener(TransformTree):
-    """The tree that the node hears. `on_change` follows each message."""
+    """The tree that the node hears, without people's frames. `on_change` follows each message."""
 
     def __init__(self, node: Node, on_change: Callable[[], None] = lambda: None) -> None:
         super().__init__()
         self._on_change = on_change
         self._logger = node.get_logger()
-        node.create_subscription(TFMessage, "/tf", lambda message: self._hear(message, False), _MOVING)
+        self._restarts = on_restart(node, self.forget_motion)
+        node.create_subscription(TFMessage, "/tf", self._hear_moving, MOVING, raw=True)
         node.create_subscription(TFMessage, "/tf_static", lambda message: self._hear(message, True), _STATIC)
+
+    def _hear_moving(self, serialized: bytes) -> None:
+        if not holds_people(serialized):  # no node reads them, and a robot's has no time to spare
+            self._hear(deserialize_message(serialized, TFMessage), False)
 
     def _hear(self, message: TFMessage, static: bool) -> None:
         for child in self.add(message, static):

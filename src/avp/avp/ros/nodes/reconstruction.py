@@ -23,6 +23,7 @@ from avp.recordings.messages import (
     from_stamp,
 )
 from avp.ros import convert, names, qos
+from avp.ros.body_frames import BodyFrames
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.lockstep import Lockstep
 from avp.ros.parameters import Namespace, NodeSettings, declare
@@ -48,6 +49,8 @@ class Settings(NodeSettings):
     """Frames that rest on the floor at the start. Their median height is the first guess at the floor's."""
     floor_offset: float = Field(default=0.0, ge=-2, le=2)
     """Metres by which the robots' frames are above the floor at the start."""
+    body_frame_rate: NonNegativeFloat = 10.0
+    """Most times a second that people go on /tf, as REP-155's frames. 0 publishes none."""
     lockstep: bool = False
     """Follow the replay node: fuse all views of an instant at once, and drop none."""
     switched: bool = False
@@ -67,6 +70,7 @@ class Reconstruction(AvpNode):
             camera: deque(maxlen=_MOST_WAITING) for camera in settings.cameras
         }
         self._skeletons = self.create_publisher(SkeletonArray, names.SKELETONS, qos.RESULTS)
+        self._body_frames = BodyFrames(self, settings.body_frame_rate)
         self._transforms = TransformListener(self, on_change=self._fuse_ready)
         in_batches = settings.lockstep and not settings.switched
         self._lockstep = Lockstep(self, self._fuse_ready) if in_batches else None
@@ -157,6 +161,7 @@ class Reconstruction(AvpNode):
         assert self._tracker is not None
         skeletons = self._tracker.skeletons(stamp)
         self._skeletons.publish(convert.to_skeleton_array(skeletons))
+        self._body_frames.publish(skeletons)
         self._people = len(skeletons)
         self._meter.count(None if self._settings.lockstep else self.now() - skeletons.stamp)
 
