@@ -7,7 +7,7 @@ import pytest
 
 from avp.errors import InputError
 from avp.geometry.skeleton import JOINT, Skeletons
-from avp.recordings.calibration import read_rig
+from avp.recordings.calibration.read import read_rig
 from avp.recordings.panoptic import (
     LABELS,
     PANOPTIC_FPS,

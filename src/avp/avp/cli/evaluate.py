@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from avp.cli.inputs import Units, Up, check_calibration_given
 from avp.cli.output import JsonOption, explaining_errors, note, progress, report
 from avp.errors import InputError, unknown_name
 
@@ -55,6 +56,8 @@ def dome(
     calibration: Annotated[
         Path | None, Option(metavar="FILE", help="Simulate this rig, in place of the dome that training saw.")
     ] = None,
+    units: Units = None,
+    up: Up = None,
     motion: Annotated[
         list[Path] | None,
         Option(
@@ -72,6 +75,7 @@ def dome(
     """Compare the policies that choose among fixed cameras."""
     if data and (calibration or motion or clips):
         raise InputError("--calibration, --motion and --clips are for simulated scenes, not for DATA.")
+    check_calibration_given(calibration, units, up)
 
     from avp.training.evaluation.dome.lineup import TABLES, open_added
     from avp.training.evaluation.dome.run import evaluate_dome
@@ -93,6 +97,8 @@ def dome(
             None if clips is None else _names(clips),
             device,
             progress,
+            units,
+            up,
         )
     _show(evaluate_dome(found, seeds, chosen, added, progress), output, as_json)
 

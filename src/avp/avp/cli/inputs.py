@@ -8,6 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from avp.errors import InputError
+
 Source = Annotated[
     Path,
     Argument(
@@ -22,11 +24,12 @@ Cameras = Annotated[str | None, Option(metavar="A,B", help="Use only these camer
 Every = Annotated[int, Option(metavar="N", help="Use every Nth frame.")]
 Fps = Annotated[float | None, Option(metavar="F", help="Frames a second, where INPUT has no stamps.")]
 Units = Annotated[
-    str | None, Option(metavar="m|cm|mm", help="The calibration's unit. By default the people settle it.")
+    str | None,
+    Option(metavar="m|cm|mm", help="The calibration's unit, or the metres in it. By default, inferred."),
 ]
 Up = Annotated[
     str | None,
-    Option(metavar="AXIS", help="The calibration's up, such as +z or -y. By default the people settle it."),
+    Option(metavar="AXIS", help="The calibration's up, such as +z, -y or 0,-0.9,-0.4. By default, inferred."),
 ]
 PoseTopic = Annotated[
     str | None,
@@ -46,6 +49,12 @@ Device = Annotated[str, Option(metavar="NAME", help="auto, tensorrt, cuda, torch
 
 def camera_names(cameras: str | None) -> list[str] | None:
     return None if cameras is None else [name.strip() for name in cameras.split(",") if name.strip()]
+
+
+def check_calibration_given(calibration: object, units: str | None, up: str | None) -> None:
+    """For commands that simulate a rig of their own unless they are given one."""
+    if calibration is None and (units or up):
+        raise InputError("--units and --up describe a calibration file, and none is given.")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
+from avp.cli.inputs import Units, Up, check_calibration_given
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError, unknown_name
 
@@ -36,8 +37,10 @@ def prepare(
     ] = None,
     calibration: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Anipose or Pose2Sim .toml, or Panoptic .json, where INPUT holds none."),
+        Option(metavar="FILE", help="The cameras' calibration, where INPUT holds none."),
     ] = None,
+    units: Units = None,
+    up: Up = None,
     cameras: Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")] = None,
     split: Annotated[
         str | None,
@@ -85,6 +88,7 @@ def prepare(
     else:
         for_recordings = {"--fps": fps, "--calibration": calibration, "--cameras": cameras, "--split": split}
         _refuse({"INPUT": inputs or None, "--input-fps": input_fps, **for_recordings}, "with")
+        check_calibration_given(None if rig in ("builtin", "random") else rig, units, up)
 
     from avp.training.inputs import recordings_in
     from avp.training.prepare import run
@@ -102,9 +106,13 @@ def prepare(
                 calibration=calibration,
                 cameras=None if cameras is None else [*filter(None, map(str.strip, cameras.split(",")))],
                 split=None if split is None else _split(split),
+                units=units,
+                up=up,
             )
         else:
-            numbered = _simulated(_split(simulated), scenes or _SCENES, motion or [], rig or "builtin")
+            numbered = _simulated(
+                _split(simulated), scenes or _SCENES, motion or [], rig or "builtin", units, up
+            )
             done = run.prepare_simulated(numbered, output, settings, progress)
     except KeyboardInterrupt:
         note("Stopped. The same command goes on from here.")
@@ -114,6 +122,7 @@ def prepare(
         "output": str(output),
         "scenes": [folder.name for folder in done.scenes],
         "rooms": [folder.name for folder in done.rooms],
+        "worlds": {name: world.summary() for name, world in done.worlds.items()},
         "frames": done.frames,
         "new_frames": done.new_frames,
         "foretold_seconds": done.foretold_seconds,
@@ -125,7 +134,8 @@ def prepare(
         f"new frames    {done.new_frames}, in {summary['seconds']:.0f} s\n"
         f"wrote         {output}"
     )
-    report(summary, text, as_json)
+    worlds = "".join(f"\n{name:<13} {world.describe()}" for name, world in done.worlds.items())
+    report(summary, text + worlds, as_json)
 
 
 def _refuse(options: dict[str, object], word: str) -> None:
@@ -139,11 +149,13 @@ def _split(name: str) -> "Split":
     return cast("Split", name)
 
 
-def _simulated(split: "Split", count: int, motion: list[Path], rig: str) -> "list[SimulatedScene]":
-    from avp.recordings.calibration import read_rig
+def _simulated(
+    split: "Split", count: int, motion: list[Path], rig: str, units: str | None, up: str | None
+) -> "list[SimulatedScene]":
+    from avp.recordings.calibration.read import read_rig
     from avp.sim.clips import read_clips
     from avp.training.simulated import SUBJECTS, SimulatedScene
 
     clips = read_clips([path.expanduser() for path in motion], SUBJECTS[split]) if motion else None
-    cameras: Any = rig if rig in ("builtin", "random") else read_rig(Path(rig).expanduser())
+    cameras: Any = rig if rig in ("builtin", "random") else read_rig(Path(rig).expanduser(), units, up)
     return [SimulatedScene(split, number, clips, cameras) for number in range(count)]

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from avp.cli.inputs import Units, Up, check_calibration_given
 from avp.cli.output import JsonOption, explaining_errors, progress, report
 
 simulate = Typer(no_args_is_help=True, help="Write a simulated recording, with truth.")
@@ -23,8 +24,10 @@ def dome(
     ] = 30.0,
     calibration: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Panoptic .json, or Anipose or Pose2Sim .toml, in place of our dome."),
+        Option(metavar="FILE", help="A rig's calibration, in place of our dome."),
     ] = None,
+    units: Units = None,
+    up: Up = None,
     cameras: Annotated[
         str, Option(metavar="N|A,B|all", help="So many cameras, spread around the dome, or those named.")
     ] = "all",
@@ -40,14 +43,16 @@ def dome(
     as_json: JsonOption = False,
 ) -> None:
     """Film simulated people in a dome of cameras, in CMU Panoptic's layout."""
-    from avp.recordings.calibration import read_rig
+    from avp.recordings.calibration.read import placed_rig
     from avp.sim.clips import read_clips
     from avp.sim.dome import Dome, builtin_rig
     from avp.sim.dome_recording import write_recording
     from avp.sim.dome_scene import DomeScene
 
     start = perf_counter()
-    rig = Dome.around(read_rig(calibration.expanduser()) if calibration else builtin_rig()).resized(size)
+    check_calibration_given(calibration, units, up)
+    placed, world = placed_rig(calibration.expanduser(), units, up) if calibration else (builtin_rig(), None)
+    rig = Dome.around(placed).resized(size)
     if cameras != "all":
         rig = rig.spread(int(cameras)) if cameras.isdecimal() else rig.only(_names(cameras))
     captured = read_clips(
@@ -63,6 +68,7 @@ def dome(
         "frames": frames,
         "people": people,
         "cameras": [camera.name for camera in rig.cameras],
+        "world": world.summary() if world else None,
         "clips": list(scene.clips),
         "images_per_second": frames * len(rig.cameras) / (perf_counter() - start),
     }

@@ -1,12 +1,12 @@
 """Find a recording's parts on disk: a video or a folder for each camera, and the calibration."""
 
 import logging
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from avp.errors import InputError
+from avp.recordings.bag_files import bag_files
 from avp.recordings.names import listed, natural_key
 from avp.recordings.video import is_result
 
@@ -14,10 +14,8 @@ _log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".mts", ".ts", ".mpg", ".wmv", ".h264")
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-_BAG_SUFFIXES = (".mcap", ".db3")
 _PANOPTIC_FOLDERS = ("hdVideos", "hdImgs")
 _POSE2SIM_FOLDERS = ("videos", "pose")
-_CALIBRATION_CONTENT = re.compile(rb'^\s*matrix\s*=|"distCoef"', re.MULTILINE)
 _GLANCE = 4096  # bytes from a file's start that tell what it is
 
 
@@ -36,8 +34,8 @@ def is_bag(path: Path) -> bool:
     """A rosbag2 folder, even one whose recorder was killed before it wrote its metadata, or a file of one."""
     if path.is_dir():
         described = (path / "metadata.yaml").is_file()
-        return bool(files_in(path, _BAG_SUFFIXES)) and (described or not _cameras_in(path))
-    return path.suffix.lower() in _BAG_SUFFIXES
+        return bool(bag_files(path)) and (described or not _cameras_in(path))
+    return bool(bag_files(path))
 
 
 def session_folder(path: Path) -> Path:
@@ -51,33 +49,12 @@ def find_sources(path: Path) -> Layout:
         raise InputError(f"The recording {path} does not exist.")
     if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
         return Layout([path], has_images=True, panoptic=False)
-    for folder in [*_subfolders(path, _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS), path]:
+    for folder in [*subfolders(path, _PANOPTIC_FOLDERS + _POSE2SIM_FOLDERS), path]:
         if layout := _cameras_in(folder):
             return layout
     raise InputError(
         f"{path} is not a recording. Expected a Panoptic sequence (hdVideos/ or hdImgs/), a bag, or a folder "
         f"with one video ({', '.join(VIDEO_SUFFIXES)}), image folder or OpenPose JSON folder for each camera."
-    )
-
-
-def find_calibration(path: Path) -> Path:
-    """The one calibration in the folder or its calibration/; from videos/ and the like, one level up."""
-    folder = path if path.is_dir() else path.parent
-    for root in (folder, session_folder(path)):
-        places = [root, *_subfolders(root, ["calibration"])]
-        found = [
-            file for place in places for file in files_in(place, (".toml", ".json")) if _is_calibration(file)
-        ]
-        if len(found) > 1:
-            names = listed(str(file.relative_to(root)) for file in found)
-            raise InputError(
-                f"{root} holds {len(found)} calibrations: {names}. Choose one with --calibration."
-            )
-        if found:
-            return found[0]
-    raise InputError(
-        f"No calibration in {folder} or its calibration/ folder. Give one with --calibration: "
-        "an Anipose or Pose2Sim .toml, or a Panoptic .json."
     )
 
 
@@ -105,20 +82,16 @@ def _entries(folder: Path) -> list[Path]:
     return sorted((path for path in paths if not path.name.startswith(".")), key=lambda path: path.name)
 
 
-def _subfolders(folder: Path, names: Collection[str]) -> list[Path]:
+def subfolders(folder: Path, names: Collection[str]) -> list[Path]:
     present = {path.name.casefold(): path for path in _entries(folder) if path.is_dir()}
     return [present[name.casefold()] for name in names if name.casefold() in present]
 
 
-def _glance(path: Path) -> bytes:
+def glance(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_GLANCE)
 
 
 def _holds_keypoints(folder: Path) -> bool:
     files = files_in(folder, (".json",))
-    return any("keypoints" in file.name or b'"people"' in _glance(file) for file in files[:3])
-
-
-def _is_calibration(path: Path) -> bool:
-    return path.name.casefold().startswith("calib") or bool(_CALIBRATION_CONTENT.search(_glance(path)))
+    return any("keypoints" in file.name or b'"people"' in glance(file) for file in files[:3])

@@ -11,7 +11,7 @@ import numpy as np
 
 from avp.errors import InputError
 from avp.geometry.camera import Camera
-from avp.recordings.calibration import fit_to_image
+from avp.recordings.calibration.lens import fit_to_image
 from avp.recordings.layout import files_in
 from avp.recordings.recording import Content, Excerpt, Index, LazyFrame, Stream
 
@@ -91,13 +91,13 @@ def _read_each(read: Callable[[Path], Content], paths: Sequence[Path]) -> Iterat
 
 def image_stream(camera: Camera, files: Mapping[int, Path], fps: float) -> Stream:
     first = next(iter(files.values()))
-    height, width, _ = shape = _read_image(first).shape
+    height, width, _ = shape = read_image(first).shape
     camera = replace(camera, intrinsics=fit_to_image(camera.intrinsics, width, height, str(first.parent)))
-    return numbered_stream(camera, files, fps, partial(_read_like, first, shape))
+    return numbered_stream(camera, files, fps, partial(read_like, first, shape))
 
 
-def _read_like(first: Path, shape: tuple[int, ...], path: Path) -> np.ndarray:
-    image = _read_image(path)
+def read_like(first: Path, shape: tuple[int, ...], path: Path) -> np.ndarray:
+    image = read_image(path)
     if image.shape != shape:
         raise InputError(
             f"{path} is {image.shape[1]}x{image.shape[0]}, and {first.name} is {shape[1]}x{shape[0]}."
@@ -105,7 +105,7 @@ def _read_like(first: Path, shape: tuple[int, ...], path: Path) -> np.ndarray:
     return image
 
 
-def _read_image(path: Path) -> np.ndarray:
+def read_image(path: Path) -> np.ndarray:
     data = np.fromfile(path, np.uint8)
     image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
     if image is None:

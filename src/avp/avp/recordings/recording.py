@@ -18,6 +18,7 @@ import numpy as np
 from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.perception.detections import Detections
+from avp.recordings.world import World
 
 #: An RGB image, or the people that another program found in it.
 Content = np.ndarray | Detections
@@ -52,6 +53,7 @@ class Recording:
     streams: Sequence[Stream] = ()  # for reading only some frames
     labels: Callable[[], Labels | None] = lambda: None  # opens the truth, for training and scoring alone
     simulated: bool = False  # by avp's simulator
+    world: World = field(default_factory=World)  # how its calibration became metres with z up
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,26 @@ def from_streams(
 
     cameras = [stream.camera for stream in streams]
     return Recording(cameras, frame_count, fps / every, has_images, instants, inputs, streams)
+
+
+def in_world(recording: Recording, world: World) -> Recording:
+    """The same recording under another reading of its calibration's unit and axes."""
+    if world.same_as(recording.world):
+        return replace(recording, world=world)
+    fixed = {camera: world.moved(camera, recording.world) for camera in recording.cameras}
+
+    def moved(camera: Camera) -> Camera:
+        return fixed.get(camera) or world.moved(camera, recording.world)
+
+    def instants() -> Iterator[Instant]:
+        return (replace(each, cameras=list(map(moved, each.cameras))) for each in recording.instants())
+
+    def stream(old: Stream) -> Stream:
+        camera_at = (lambda stamp: moved(old.posed(stamp))) if old.camera_at else None
+        return replace(old, camera=moved(old.camera), camera_at=camera_at)
+
+    streams = list(map(stream, recording.streams))
+    return replace(recording, cameras=list(fixed.values()), instants=instants, streams=streams, world=world)
 
 
 def _prefetched(instant: Instant, fetchers: ThreadPoolExecutor) -> Instant:

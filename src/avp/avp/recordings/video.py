@@ -16,7 +16,7 @@ from av.video.reformatter import VideoReformatter
 
 from avp.errors import InputError
 from avp.geometry.camera import Camera
-from avp.recordings.calibration import fit_to_image
+from avp.recordings.calibration.lens import fit_to_image
 from avp.recordings.recording import Excerpt, Index, Stream
 from avp.recordings.video_seeking import counted_frames, frame_ticks, frames_at
 from avp.recordings.video_writer import RESULT_COMMENT

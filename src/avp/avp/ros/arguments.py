@@ -50,6 +50,7 @@ _SHARED = {
     "rviz": Argument("true opens RViz.", _flag),
     "viewer": Argument("true serves the same view to a browser on this machine.", _flag),
     "record": Argument("A new or empty folder, for an MCAP bag."),
+    "use_sim_time": Argument("true follows /clock, as from a bag or Gazebo. Real drivers refuse it.", _flag),
     **_EVERY_GRAPH,
 }
 
@@ -89,6 +90,8 @@ ARGUMENTS = {
     "multiview_pose": {
         "input": Argument("A recording to replay. Without one, the cameras are live topics."),
         "calibration": Argument("The recording's calibration, where it holds none."),
+        "units": Argument("Its unit: m, cm, mm, or the metres in it. By default the people settle it."),
+        "up": Argument("Its up, such as +z, -y or 0,-0.9,-0.4. By default the people settle it."),
         "cameras": Argument("Live: namespaces, as in /left,/right. With input: the names to use.", _names),
         "views": Argument("Looked at in each instant: a number, auto, or all (the default).", _views),
         "policy": Argument("Chooses them: scout, greedy, actor, pose_drl, random, max_azim or a file."),

@@ -5,13 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-
+from avp.bounded_yaml import MAX_YAML_CHARACTERS, load_yaml
 from avp.errors import InputError, unknown_name
 from avp.ros.parameters import is_builtin
 
-_LARGEST_FILE = 2**20  # bytes
-_DEEPEST_NAMESPACE = 8  # also stops a YAML alias that contains itself
+_DEEPEST_NAMESPACE = 8
 
 
 def read_params_file(
@@ -48,17 +46,10 @@ def read_params_file(
 def _load(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            text = file.read(_LARGEST_FILE + 1)
-        if len(text) > _LARGEST_FILE:
-            raise InputError("A parameter file may have 1 MB at most.")
-        # Unlike PyYAML, this reads 1e-3 as a number, as ROS does, and refuses a key that is given twice.
-        return YAML(typ="safe", pure=True).load(text) or {}
+            text = file.read(MAX_YAML_CHARACTERS + 1)
     except OSError as error:
         raise InputError(f"Cannot read the parameter file: {error.strerror}.") from error
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" in line {mark.line + 1}" if mark else ""
-        raise InputError(f"Not valid YAML{place}: {getattr(error, 'problem', error)}.") from error
+    return load_yaml(text, "safe") or {}
 
 
 def _sections(tree: Any, name: str) -> Iterator[tuple[str, dict]]:

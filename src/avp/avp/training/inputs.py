@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from avp.errors import InputError
+from avp.recordings.bag_files import separate_bags
+from avp.recordings.calibration.find import find_calibration
 from avp.recordings.habitat import is_habitat
-from avp.recordings.layout import find_calibration, find_sources, is_bag, session_folder
+from avp.recordings.layout import find_sources, is_bag, session_folder
 from avp.recordings.prepared.room import ROOM_FILE
 from avp.recordings.prepared.scene import DESCRIPTION, UNFINISHED, folders_with
 
@@ -35,8 +37,10 @@ def sort_flight_bags(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
 
 def recordings_in(folder: Path) -> list[Path]:
     """Those in a folder of recordings; none if it is a recording itself."""
-    if is_bag(folder) or is_habitat(folder):
+    if is_habitat(folder):
         return []
+    if is_bag(folder):
+        return separate_bags(folder)
     inside = [
         path
         for path in sorted(folder.glob("[!.]*"))

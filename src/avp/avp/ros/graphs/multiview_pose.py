@@ -24,7 +24,7 @@ def _build(graph: Builder, given: Arguments) -> None:
     transport, model = "raw", "keypoint files"
     if replayed:
         refuse(given, ("transport",), "to live cameras")
-        source = {name: given[name] for name in ("input", "calibration", "cameras")}
+        source = {name: given[name] for name in ("input", "calibration", "units", "up", "cameras")}
         listeners = ["recorder"] if given["record"] else []
         replay = graph.start("replay", listeners=listeners, switched=switched, **source)
         cameras = list(replay.namespaces().values())
@@ -35,7 +35,11 @@ def _build(graph: Builder, given: Arguments) -> None:
         else:
             refuse(given, ("model", "detector", "device"), "to images, and this recording holds keypoints")
     elif given["cameras"]:
-        refuse(given, ("calibration",), "with input:=; live cameras are calibrated by camera_info and tf")
+        refuse(
+            given,
+            ("calibration", "units", "up"),
+            "with input:=; live cameras are calibrated by camera_info and tf",
+        )
         cameras = live_cameras(given)
         estimator = start_estimator(graph, given, cameras, switched=switched)
         transport, model = estimator.transport, estimator.model

@@ -11,7 +11,8 @@ from avp.errors import InputError
 from avp.geometry.camera import Intrinsics
 from avp.geometry.transforms import R_BODY_OPTICAL, rigid
 from avp.recordings.aideck import deck_address, is_aideck
-from avp.recordings.calibration import fit_to_image, read_intrinsics
+from avp.recordings.calibration.lens import fit_to_image
+from avp.recordings.calibration.read import read_intrinsics
 from avp.recordings.live import LiveSource
 from avp.ros import names
 from avp.ros.camera_publisher import CameraPublisher
@@ -25,6 +26,8 @@ SIMULATED_AIDECK = "simulated_aideck"  # as a calibration: the lens of the simul
 
 
 class Settings(NodeSettings):
+    real_time = "a camera films in real time"
+
     source: str = ""
     """A device (0, /dev/video0), a video file, a stream's URL, or aideck://HOST[:PORT]."""
     calibration: str = ""

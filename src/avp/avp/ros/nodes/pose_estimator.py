@@ -5,6 +5,7 @@ replaces the one that waits, and tf and the skeletons are fresh when the next ro
 the search for newcomers, which can take several frames' time, has a third thread, and delays no result.
 """
 
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -22,7 +23,7 @@ from avp.geometry.skeleton import Skeletons
 from avp.inference.session import candidate_devices
 from avp.perception.estimator import Frame, PoseEstimator
 from avp.perception.networks import check_networks
-from avp.recordings.calibration import fit_to_image
+from avp.recordings.calibration.lens import fit_to_image
 from avp.recordings.messages import from_camera_info, from_image, from_skeleton_array, from_stamp
 from avp.ros import convert, names, qos
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
@@ -114,13 +115,13 @@ class PoseEstimatorNode(AvpNode):
             self.create_subscription(SkeletonArray, names.SKELETONS, self._on_skeletons, quality)
 
         self._meter, self._dropped = Meter(), 0
-        self._last_seen = dict.fromkeys(settings.cameras, self.now())
+        self._last_seen = dict.fromkeys(settings.cameras, time.monotonic())
         self._image_topic = topic
         Diagnostics(self, self._status)
 
     def _on_image(self, camera: str, image: Image | CompressedImage) -> None:
         if self._settings.switched:  # an image that nobody asks for is neither lost nor a silence
-            self._last_seen[camera] = self.now()
+            self._last_seen[camera] = time.monotonic()
         else:
             self._dropped += camera in self._images
         self._images[camera] = image
@@ -224,7 +225,7 @@ class PoseEstimatorNode(AvpNode):
         assert self._round is not None
         results, self._round = self._round.result(), None
         for camera, stamp, published in results:
-            self._last_seen[camera] = published
+            self._last_seen[camera] = time.monotonic()
             self._meter.count(None if self._lockstep else published - stamp)
         self._start_search()
         self._start_round()
@@ -235,7 +236,7 @@ class PoseEstimatorNode(AvpNode):
         silent = [
             f"{camera}/{self._image_topic if camera in self._infos else 'camera_info'}"
             for camera, seen in self._last_seen.items()
-            if self.now() - seen > _SILENCE and self._lockstep is None and camera not in faults
+            if time.monotonic() - seen > _SILENCE and self._lockstep is None and camera not in faults
         ]
         if not (silent or faults):
             return Status("Running", values | self._meter.read(), OK)

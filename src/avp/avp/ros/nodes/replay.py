@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from avp.errors import InputError
 from avp.geometry.camera import Camera
 from avp.perception.detections import Detections
+from avp.pipeline.scale import settled
 from avp.recordings.open import open_recording
 from avp.recordings.recording import Recording
 from avp.ros import convert, names, qos
@@ -28,10 +29,16 @@ _open_once = cache(open_recording)
 
 
 class Settings(NodeSettings):
+    real_time = "input:= is replayed at a pace of its own"
+
     input: str = ""
     """A recording, as `avp reconstruct` takes it: images, videos or OpenPose keypoints."""
     calibration: str = ""
     """The rig's calibration, where the recording holds none."""
+    units: str = ""
+    """The calibration's unit: m, cm, mm, or the metres in it. Empty lets the people in view settle it."""
+    up: str = ""
+    """The calibration's up, such as +z, -y or 0,-0.9,-0.4. Empty lets the people in view settle it."""
     cameras: list[str] = Field(default=[])
     """The names of the cameras to use. Empty uses all."""
     every: PositiveInt = 1
@@ -47,7 +54,8 @@ class Settings(NodeSettings):
 
     def recording(self) -> Recording:
         cameras = tuple(self.cameras) or None
-        return _open_once(self.input, self.calibration or None, cameras, self.every, self.fps or None)
+        calibration, units, up = (text or None for text in (self.calibration, self.units, self.up))
+        return _open_once(self.input, calibration, cameras, self.every, self.fps or None, units=units, up=up)
 
     def namespaces(self) -> dict[str, str]:
         """Each camera's topic namespace, by its name."""
@@ -74,7 +82,8 @@ class Replay(AvpNode):
     def __init__(self) -> None:
         super().__init__("replay")
         self._settings = declare(self, Settings)
-        self._recording = self._settings.recording()
+        self._recording = settled(self._settings.recording(), device="cpu")  # the GPU is the estimator's
+        self.get_logger().info(f"{self._recording.world.describe()}.")
         self._namespaces = self._settings.namespaces()
         self._cameras, self._poses = {}, {}
         transforms = TransformPublisher(self)

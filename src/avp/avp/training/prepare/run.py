@@ -6,9 +6,9 @@ The work is done in spawned processes, so a script that calls this needs `if __n
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,12 +16,14 @@ from avp.errors import InputError
 from avp.inference.catalog import KEYPOINT_MODELS
 from avp.inference.session import candidate_devices
 from avp.perception.networks import check_networks
+from avp.pipeline.scale import settled
 from avp.recordings.habitat import is_habitat
 from avp.recordings.layout import session_folder
 from avp.recordings.open import open_recording
 from avp.recordings.panoptic import split_of
 from avp.recordings.prepared.store import SceneWriter, locked
 from avp.recordings.recording import Split
+from avp.recordings.world import World
 from avp.training.prepare.plan import Networks, ScenePlan
 from avp.training.prepare.recorded import plan_recording
 from avp.training.prepare.work import Gap, Progress, fill
@@ -55,6 +57,7 @@ class Prepared:
     frames: int  # of all scenes
     new_frames: int  # that this run added
     foretold_seconds: float  # for the work after the timed sample
+    worlds: Mapping[str, World] = field(default_factory=dict)  # each recording's unit and up, by its name
 
 
 @contextmanager
@@ -76,6 +79,8 @@ def prepare_recordings(
     calibration: Path | None = None,
     cameras: Sequence[str] | None = None,
     split: Split | None = None,
+    units: str | None = None,
+    up: str | None = None,
 ) -> Prepared:
     """Every input is checked before any work. Without `split`, Panoptic's sequences get the papers'."""
     if not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
@@ -86,17 +91,19 @@ def prepare_recordings(
         raise InputError(
             f"{next(iter(rooms)).name} is a room, and rooms train. It cannot have --split {split}."
         )
-    plans = []
+    plans, worlds = [], {}
     with progress("Opening the inputs", len(named)) as advance:
         for name, path in named.items():
             if store / name not in rooms:
                 recording = open_recording(
-                    path, calibration, cameras, fps=input_fps, fps_option="--input-fps"
+                    path, calibration, cameras, fps=input_fps, fps_option="--input-fps", units=units, up=up
                 )
+                recording = settled(recording, networks.model, "cpu")  # the workers get the GPU's memory
+                worlds[name] = recording.world
                 its_split = split or split_of(session_folder(path).name)
                 plans.append(plan_recording(recording, name, networks, fps, its_split))
             advance(1)
-    return _prepare(plans, rooms, store, settings.scheduler, progress, "views")
+    return replace(_prepare(plans, rooms, store, settings.scheduler, progress, "views"), worlds=worlds)
 
 
 def prepare_simulated(

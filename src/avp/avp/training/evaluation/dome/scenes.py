@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 import avp
 from avp.errors import InputError
 from avp.geometry.camera import Camera
-from avp.recordings.calibration import read_rig
+from avp.recordings.calibration.read import read_rig
 from avp.recordings.prepared.scene import FRAMES_A_PIECE, Scene, read_scenes
 from avp.sim.captured import Clip
 from avp.sim.clips import read_clips
@@ -51,9 +51,11 @@ def simulated_scenes(
     chosen_clips: Sequence[str] | None,
     device: str,
     progress: Progress,
+    units: str | None = None,
+    up: str | None = None,
 ) -> SceneSet:
     """Prepared at first use, and then kept in the user's cache."""
-    rig = read_rig(calibration) if calibration else None
+    rig = read_rig(calibration, units, up) if calibration else None
     clips, moves = _motion(motion, chosen_clips)
     scenes = [SimulatedScene("test", number, clips or None, rig or "builtin") for number in range(count)]
     folder = user_cache_path("avp") / "scenes" / _key(rig or [], clips, device)

@@ -1,0 +1,1 @@
+"""Calibration files of other tools: reading, checking and writing them."""
