@@ -72,7 +72,7 @@ def test_csv(tmp_path):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("out.txt", r"\.npz, \.csv, \.mp4"),
+        ("out.txt", r"\.npz, \.csv, \.html, \.trc, \.c3d, \.mp4"),
         ("folder.npz", "is a folder"),
         ("cam.mp4", "part of the recording"),
         ("link.mp4", "part of the recording"),

@@ -1,6 +1,5 @@
 """`avp reconstruct`: 3d poses from a recording."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +10,6 @@ from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError
 
 if TYPE_CHECKING:
-    from avp.geometry.skeleton import Skeletons
-    from avp.recordings.recording import Recording
     from avp.viewpoint.chooser import Views
 
 
@@ -20,12 +17,20 @@ def reconstruct(
     source: inputs.Source,
     outputs: Annotated[
         list[Path],
-        Option("--output", "-o", metavar="OUT", help="A .npz, .csv or .mp4 to write. May be repeated."),
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A .npz, .csv, .trc, .c3d, .html or .mp4 to write. May be repeated.",
+        ),
     ],
     calibration: inputs.Calibration = None,
     cameras: inputs.Cameras = None,
     every: inputs.Every = 1,
     fps: inputs.Fps = None,
+    units: inputs.Units = None,
+    up: inputs.Up = None,
+    pose_topic: inputs.PoseTopic = None,
     views: Annotated[
         str,
         Option(
@@ -60,13 +65,17 @@ def reconstruct(
         from avp.recordings.open import open_recording
 
     view_count = _view_count(views)
-    recording = open_recording(source, calibration, inputs.camera_names(cameras), every, fps)
+    names = inputs.camera_names(cameras)
+    recording = open_recording(
+        source, calibration, names, every, fps, units=units, up=up, pose_topic=pose_topic
+    )
     outputs = list(dict.fromkeys(path.expanduser() for path in outputs))
     for path in outputs:
         exports.check_output(path, recording.inputs)
 
     with inputs.importing():  # the slowest import, so after the quick refusals
         from avp.pipeline import reconstruct as pipeline
+        from avp.pipeline.outputs import write_output
 
     settings = pipeline.ReconstructSettings(
         views=view_count,
@@ -81,10 +90,15 @@ def reconstruct(
     with progress("Reconstructing", recording.frame_count) as advance:
         # Beside an output, because the system's temporary folder may be in memory.
         result = pipeline.reconstruct(recording, settings, advance, exports.existing_folder(outputs[0]))
+    recording = result.recording
 
     # Tables first: they are safe on disk if the long drawing is interrupted.
-    for path in sorted(outputs, key=lambda path: path.suffix.lower() == ".mp4"):
-        _write(path, recording, result.frames)
+    files = {}
+    for path in sorted(outputs, key=lambda path: list(exports.WRITERS).index(path.suffix.lower())):
+        steps = len(result.frames) if path.suffix.lower() == ".mp4" else None
+        with progress(f"{'Drawing' if steps else 'Writing'} {path.name}", steps) as advance:
+            files[path] = write_output(path, result, advance)
+    written = [str(file) for path in outputs for file in files[path]]
 
     people = len(exports.track_ids(result.frames))
     if not people:
@@ -96,38 +110,30 @@ def reconstruct(
         "views_per_frame": result.views_per_frame,
         "skipped_views": result.skipped_views,
         "complete": result.complete,
+        "world": recording.world.summary(),
+        "suspects": list(result.findings.faults),
+        "left_out": result.left_out,
+        "shifted_s": result.shifted,
+        "check": result.findings.as_json(),
         "device": result.device,
         "ms_per_frame": result.ms_per_frame,
-        "outputs": [str(path) for path in outputs],
+        "outputs": written,
     }
     stages = ", ".join(f"{stage} {ms:.1f}" for stage, ms in result.ms_per_frame.items())
+    checked = ("\n" + " " * 14).join([result.findings.verdict, *result.remedy.notes, *result.findings.untold])
     text = (
         f"frames        {len(result.frames)}\n"
         f"people        {people}\n"
         f"views         {result.views_per_frame:.1f} a frame, of {len(recording.cameras)} cameras\n"
+        f"world         {recording.world.describe()}\n"
+        f"check         {checked}\n"
         f"device        {result.device}\n"
         f"ms a frame    {stages}\n"
-        f"wrote         {', '.join(map(str, outputs))}"
+        f"wrote         {', '.join(written)}"
     )
     report(summary, text, as_json)
     if not result.complete:
         raise InputError(f"{source} broke off. The outputs hold its first {len(result.frames)} frames.")
-
-
-def _write(path: Path, recording: "Recording", frames: "Sequence[Skeletons]") -> None:
-    from avp.recordings import exports
-
-    try:
-        if path.suffix.lower() == ".mp4":
-            from avp.recordings.overlay import write_overlay
-
-            with progress(f"Drawing {path.name}", len(frames)) as advance:
-                write_overlay(path, recording, frames, advance)
-        else:
-            with progress(f"Writing {path.name}", None):
-                (exports.write_npz if path.suffix.lower() == ".npz" else exports.write_csv)(path, frames)
-    except OSError as error:  # that of a full disk names no file
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def _advice(views_per_frame: float, fusion: str) -> str:

@@ -65,18 +65,18 @@ class Frame:
 class PoseEstimator:
     """Finds people in the frames of any number of cameras. The same calls give the same results.
 
-    `model` is a listed network's name, or an RTMPose or RTMO file. `detector` is a YOLOX file.
+    `model` is a listed network's name, an RTMPose or RTMO file, or a network. `detector` is a YOLOX file.
     `threads` is the number of crops worked on at once: by default, one for each core that we may use.
     """
 
     def __init__(
         self,
-        model: str | Path = "full",
+        model: str | Path | OneStage = "full",
         device: str = "auto",
         threads: int | None = None,
         detector: str | Path | None = None,
     ) -> None:
-        networks = open_networks(model, detector, device, threads)
+        networks = open_networks(model, detector, device, threads) if isinstance(model, str | Path) else model
         self._one_stage: OneStage | None = None
         if isinstance(networks, TwoStages):
             self._network, self._detector = networks.keypoints, networks.detector

@@ -16,15 +16,23 @@ from avp.geometry.skeleton import JOINT_COUNT, JOINT_NAMES, Skeletons
 from avp.recordings.video import is_result
 
 FORMAT_VERSION = 1
-OUTPUT_SUFFIXES = (".npz", ".csv", ".mp4")
+#: By suffix, in the order of writing: the surest first, the slowest last. Each is imported when it is used.
+WRITERS = {
+    ".npz": "avp.recordings.exports:write_npz",
+    ".csv": "avp.recordings.exports:write_csv",
+    ".html": "avp.pipeline.report:write_report",
+    ".trc": "avp.recordings.trc:write_trc",
+    ".c3d": "avp.recordings.c3d:write_c3d",
+    ".mp4": "avp.recordings.overlay:write_overlay",
+}
 _DEFLATE_LEVEL = 4  # packs absent tracks 700 to 1; level 1 reaches 190, and higher ones gain nothing
 _PER_TRACK = {"joints": (JOINT_COUNT, 3), "covariance": (JOINT_COUNT, 3, 3)}
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:
     """Refuse, before the long work, an output that cannot be written or that would replace footage."""
-    if path.suffix.lower() not in OUTPUT_SUFFIXES:
-        raise InputError(f"Cannot write {path}: the suffix must be one of {', '.join(OUTPUT_SUFFIXES)}.")
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"Cannot write {path}: the suffix must be one of {', '.join(WRITERS)}.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
     if path.exists() and any(path.samefile(source) for source in inputs):
@@ -50,6 +58,13 @@ def track_ids(frames: Sequence[Skeletons]) -> np.ndarray:
     return np.array(sorted({track for frame in frames for track in frame.ids.tolist()}), dtype=np.int64)
 
 
+def by_track(frame: Skeletons, key: str, ids: np.ndarray) -> np.ndarray:
+    """A frame's joints or covariance, for each of the rising `ids`; NaN where absent."""
+    row = np.full((len(ids), *_PER_TRACK[key]), np.nan, dtype="<f8")
+    row[np.searchsorted(ids, frame.ids)] = getattr(frame, key)
+    return row
+
+
 def write_npz(path: Path, frames: Sequence[Skeletons]) -> None:
     """A row for each frame and a column for each track, NaN where absent."""
     ids = track_ids(frames)
@@ -72,9 +87,7 @@ def write_npz(path: Path, frames: Sequence[Skeletons]) -> None:
                 header = {"descr": "<f8", "fortran_order": False, "shape": (len(frames), len(ids), *shape)}
                 np.lib.format.write_array_header_1_0(file, header)
                 for frame in frames:
-                    row = np.full((len(ids), *shape), np.nan, dtype="<f8")
-                    row[np.searchsorted(ids, frame.ids)] = getattr(frame, key)
-                    file.write(row.tobytes())
+                    file.write(by_track(frame, key, ids).tobytes())
 
 
 def read_npz(path: Path) -> list[Skeletons]:
@@ -114,8 +127,7 @@ def write_csv(path: Path, frames: Sequence[Skeletons]) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(("stamp", "track_id", "joint", "x", "y", "z", "sigma"))
         for frame in frames:
-            sigma = np.sqrt(np.trace(frame.covariance, axis1=-2, axis2=-1) / 3)
-            people = np.concatenate([frame.joints, sigma[..., None]], axis=-1)
+            people = np.concatenate([frame.joints, frame.sigma[..., None]], axis=-1)
             for index in np.argsort(frame.ids):
                 writer.writerows(
                     (f"{frame.stamp:.6f}", frame.ids[index], name, *(f"{value:.6f}" for value in values))

@@ -56,7 +56,7 @@ def keypoint_streams(folders: Mapping[Camera, Mapping[int, Path]], fps: float) -
         for path in paths[1:]:
             with suppress(InputError):  # a damaged file is reported when its turn comes
                 sample += _read_people(path)
-        _check_range(sample, camera, paths[0].parent)
+        check_range(sample, camera, paths[0].parent)
         everyone += sample
     read = partial(_read_detections, orders={**_ORDERS, 25: _order_of_25(everyone)})
     return [numbered_stream(camera, files, fps, read) for camera, files in folders.items()]
@@ -121,7 +121,7 @@ def _order_of_25(people: Sequence[np.ndarray]) -> list[int]:
     return min(BODY_25, _COCO_FIRST, key=face_size)
 
 
-def _check_range(people: Sequence[np.ndarray], camera: Camera, folder: Path) -> None:
+def check_range(people: Sequence[np.ndarray], camera: Camera, folder: Path | str) -> None:
     """The files do not state their image's size, but keypoints can show that it is not the calibration's."""
     joints = np.concatenate([np.zeros((0, 3)), *people])
     pixels = joints[joints[:, 2] > 0.5, :2]
