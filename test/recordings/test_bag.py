@@ -69,14 +69,32 @@ def test_a_full_disk_stops_the_recording_while_the_bag_can_still_be_closed(tmp_p
         assert reader.counts["/a"] == index + 1
 
 
+def test_a_write_that_fails_names_the_cause_and_spares_what_was_flushed(tmp_path):
+    bag = BagWriter(tmp_path / "bag", DEFINITIONS.__getitem__)
+    bag.add_topic("/a", "demo/msg/Count")
+    bag.write("/a", 0, cdr(7))
+    bag.flush()
+    with open("/dev/full", "wb", buffering=0) as full, bag._writer.storage.bio:
+        bag._writer.storage.bio = full
+        bag.write("/a", 1, cdr(8))
+        for step in (bag.flush, bag.close):
+            with pytest.raises(InputError, match="No space left"):
+                step()
+    assert [record.message.value for record in BagReader(tmp_path / "bag").messages("/a")] == [7]
+
+
 def test_what_is_no_bag_is_refused_with_the_cause(tmp_path):
-    write_bag(tmp_path / "cut", [("/a", 7)])
-    storage = tmp_path / "cut/cut.mcap"
-    storage.write_bytes(storage.read_bytes()[:200])
+    (tmp_path / "takes").mkdir()
+    files = {"text.bag": b"hello", "packed.db3.zstd": b"\x28\xb5\x2f\xfd", "bare.db3": b"SQLite format 3\0"}
+    for name, content in files.items():
+        (tmp_path / "takes" / name).write_bytes(content)
     for path, cause in (
         (tmp_path / "absent", "no bag at"),
-        (tmp_path, "metadata"),
-        (storage.parent, "Cannot"),
+        (tmp_path, "is no bag"),
+        (tmp_path / "takes", "several bags"),
+        (tmp_path / "takes/text.bag", "does not begin as"),
+        (tmp_path / "takes/packed.db3.zstd", "zstd -d"),
+        (tmp_path / "takes/bare.db3", "not a database"),
     ):
         with pytest.raises(InputError, match=cause):
             BagReader(path)

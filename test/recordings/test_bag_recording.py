@@ -75,13 +75,22 @@ def test_a_moving_camera_has_its_pose_at_each_stamp_and_truth_is_its_labels(tmp_
     assert labels.at(START + 9) is None
 
 
-def test_frames_that_go_back_in_time_are_left_out(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("stamps", "kept", "said"),
+    [
+        ((1, 2, 2, 0, 3), [0, 1, 4], "left out 2 frames"),
+        ((1, 2, 9000, 3, 4), [0, 1, 3, 4], "left out 1 frames"),
+        ((1, 2, 3, 4, 5, 1, 2, 3, 6), [0, 1, 2, 3, 4, 8], "by up to 4 s"),
+        ((0, 0, 0), [0, 1, 2], "the recorder's times"),
+    ],
+)
+def test_frames_that_go_back_in_time_are_left_out(tmp_path, caplog, stamps, kept, said):
     with Bag(tmp_path / "bag") as bag:
         bag.place(RIG[0])
-        for number in (1, 2, 2, 0, 3):
-            bag.image(number, RIG[0], numbered_image(number))
-    assert [number_of(each.read("left")) for each in open_recording(tmp_path / "bag").instants()] == [1, 2, 3]
-    assert "left out 2 frames" in caplog.text
+        for number, stamp in enumerate(stamps):
+            bag.image(stamp, RIG[0], numbered_image(number))
+    assert [number_of(each.read("left")) for each in open_recording(tmp_path / "bag").instants()] == kept
+    assert said in caplog.text
 
 
 def test_a_camera_without_a_pose_is_left_out_unless_it_is_asked_for(tmp_path, caplog):
@@ -105,6 +114,5 @@ def test_unusable_bags_are_refused_by_cause(tmp_path):
         bag.image(1, ring(["left"], (32, 24))[0], numbered_image(0))
     with pytest.raises(InputError, match="changes during the recording"):
         open_recording(tmp_path / "c")
-    (film(tmp_path / "d") / "metadata.yaml").unlink()
-    with pytest.raises(InputError, match="recorder was killed"):
-        open_recording(tmp_path / "d")
+    with pytest.raises(InputError, match="its own stamps"):
+        open_recording(tmp_path / "c", fps=30)

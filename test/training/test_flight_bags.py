@@ -65,13 +65,13 @@ def test_a_bag_gives_the_people_the_camera_and_the_detector_without_its_truth(tm
     errors = replace(IN_FLIGHT, sigma=2 * IN_FLIGHT.sigma)
     setup = Setup(lens=lens, mount=camera_mount(0.3), frame_rate=8, delay=0.15, errors=errors)
     flight = record_flight(tmp_path / "bag", motion, "orbit", 12, setup)
-    asked, messages = set(), BagReader.messages
+    asked, entries = set(), BagReader.entries
 
     def spy(reader, *topics):
         asked.update(topics)
-        return messages(reader, *topics)
+        return entries(reader, *topics)
 
-    monkeypatch.setattr(BagReader, "messages", spy)
+    monkeypatch.setattr(BagReader, "entries", spy)
     assert is_flight_bag(tmp_path / "bag")
     world = world_of(tmp_path / "bag")
     assert "/tf" in asked and not any(topic.startswith("/sim") for topic in asked)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 from avp.cli.inputs import Units, Up, check_calibration_given
+from avp.cli.inputs import PoseTopic
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError, unknown_name
 
@@ -42,6 +43,7 @@ def prepare(
     units: Units = None,
     up: Up = None,
     cameras: Annotated[str | None, Option(metavar="A,B", help="Use only these cameras.")] = None,
+    pose_topic: PoseTopic = None,
     split: Annotated[
         str | None,
         Option(metavar="NAME", help="train, val or test. Panoptic's sequences have the papers' by default."),
@@ -87,7 +89,10 @@ def prepare(
         _refuse({"--scenes": scenes, "--motion": motion, "--rig": rig}, "without")
     else:
         for_recordings = {"--fps": fps, "--calibration": calibration, "--cameras": cameras, "--split": split}
-        _refuse({"INPUT": inputs or None, "--input-fps": input_fps, **for_recordings}, "with")
+        _refuse(
+            {"INPUT": inputs or None, "--input-fps": input_fps, "--pose-topic": pose_topic, **for_recordings},
+            "with",
+        )
         check_calibration_given(None if rig in ("builtin", "random") else rig, units, up)
 
     from avp.training.inputs import recordings_in
@@ -104,6 +109,7 @@ def prepare(
                 fps=run.FPS if fps is None else fps,
                 input_fps=input_fps,
                 calibration=calibration,
+                pose_topic=pose_topic,
                 cameras=None if cameras is None else [*filter(None, map(str.strip, cameras.split(",")))],
                 split=None if split is None else _split(split),
                 units=units,

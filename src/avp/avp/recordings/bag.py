@@ -1,10 +1,9 @@
-"""A bag as a recording: each camera's images or poses, with `camera_info`, and its place from tf."""
+"""A bag as a recording: each camera's images or keypoints, with its lens and its pose."""
 
 import logging
-import math
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,17 @@ import numpy as np
 from avp.errors import InputError, unknown_name
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import Skeletons
+from avp.geometry.transforms import rigid
 from avp.recordings import messages
-from avp.recordings.bag_reader import BagReader
-from avp.recordings.messages import TRUE_SKELETONS, WORLD, Message
-from avp.recordings.names import listed
+from avp.recordings.bag_cameras import BagCamera, find_cameras, scan
+from avp.recordings.bag_poses import BagPoses
+from avp.recordings.bag_reader import BagReader, open_storage, read_message
+from avp.recordings.bag_storage import Kind
+from avp.recordings.bag_tracks import CarriedCamera, Carrier
+from avp.recordings.calibration.lens import fit_to_image
+from avp.recordings.calibration.rig import Calibration
+from avp.recordings.messages import TRUE_SKELETONS, Message
+from avp.recordings.names import listed, pair
 from avp.recordings.recording import (
     Content,
     Excerpt,
@@ -25,94 +31,79 @@ from avp.recordings.recording import (
     Recording,
     Stream,
     from_streams,
+    in_world,
 )
-from avp.recordings.transform_tree import TransformTree
 from avp.recordings.video import ASSUMED_FPS
+from avp.recordings.world import first_world
 
 _log = logging.getLogger(__name__)
 
-#: Topics under a camera's namespace, with their types. The first that the bag has is read.
-_IMAGES = {"image_raw": "sensor_msgs/msg/Image", "image_raw/compressed": "sensor_msgs/msg/CompressedImage"}
-_POSES = {"poses": "avp_interfaces/msg/DetectionArray"}
-_INFO = "sensor_msgs/msg/CameraInfo"
-_TF = "tf2_msgs/msg/TFMessage"
 _LABEL_REACH = 0.02  # s from an instant to its labels: 3 cm of a walk
 _CLOCK_PERCENTILE = 10  # of the times between frames: a camera's period, however many frames were dropped
 
 
-@dataclass
-class _Camera:
-    """What one pass over the bag finds of a camera."""
-
-    name: str
-    topic: str  # of its content
-    info_topic: str
-    intrinsics: Intrinsics | None = None
-    frame: str = ""
-    info_stamps: list[float] = field(default_factory=list)
-    arrivals: dict[float, int] = field(default_factory=dict)  # ns, by rising stamp
-    late: int = 0  # frames that were not newer than the one before
-
-    def add_info(self, info: Message) -> None:
-        lens = messages.from_camera_info(info)
-        if self.intrinsics and not _alike(lens, self.intrinsics):
-            raise InputError(f"the calibration on {self.info_topic} changes during the recording.")
-        self.intrinsics, self.frame = lens, self.frame or info.header.frame_id
-        self.info_stamps.append(messages.from_stamp(info.header.stamp))
-
-    def add_frame(self, header: Message, arrival: int) -> None:
-        stamp, self.frame = messages.from_stamp(header.stamp), header.frame_id or self.frame
-        if stamp > next(reversed(self.arrivals), -math.inf):
-            self.arrivals[stamp] = arrival
-        else:
-            self.late += 1
-
-
 def open_bag(
-    path: Path, chosen: Sequence[str] | None, every: int, keypoints_first: bool = False
+    path: Path,
+    chosen: Sequence[str] | None,
+    every: int,
+    keypoints_first: bool = False,
+    *,
+    calibration: Calibration | None = None,
+    units: str | None = None,
+    up: str | None = None,
+    pose_topic: str | None = None,
 ) -> Recording:
-    """Reads the bag through once, for its stamps. A camera is named by its namespace: `left/camera`.
+    """What `calibration` holds takes the place of what the bag says, but a camera that moves keeps its track.
 
     Where it has both images and the poses that were found in them, `keypoints_first` reads the poses.
     """
-    tree = TransformTree(keep=math.inf)
-    with BagReader(path) as bag:
-        poses = _cameras_with(bag, _POSES)
-        images = [] if keypoints_first and poses else _cameras_with(bag, _IMAGES)
-        cameras = _select(images or poses, chosen, path)
-        _scan(bag, cameras, tree, path)
-        labelled = bag.types.get(TRUE_SKELETONS) == "avp_interfaces/msg/SkeletonArray"
-    files = sorted(path.glob("[!.]*")) or [path]
-    files = [file for file in files if file.suffix.lower() in (".mcap", ".db3")]
+    bag = BagReader(path)  # it lives as long as the recording
+    cameras, has_images = find_cameras(bag, keypoints_first)
+    rig, world = calibration.placed(units, up) if calibration and calibration.poses else ([], None)
+    calibrated = _paired(cameras, calibration, rig, chosen) if calibration else {}
+    cameras = [each for each in cameras if each.name in calibrated] or _select(cameras, chosen)
+    scan(bag, cameras)
+    poses = BagPoses(bag, {camera.name: camera.frame for camera in cameras})
+    if pose_topic:
+        poses.follow(pose_topic)
+    if not rig:
+        poses.find_topics()
+    placements = poses.placements()
+    if bag.unfinished:
+        names = listed(file.name for file in bag.unfinished)
+        _log.warning(
+            "%s is unfinished or damaged, as when a recorder is killed. Reading what is there.", names
+        )
+
     streams, lacks = [], []
     for camera in cameras:
+        placement, its_lens = placements[camera.name], None
+        if given := calibrated.get(camera.name):
+            its_lens = given.intrinsics
+            if rig and isinstance(placement, Carrier):
+                _log.warning("%s moves, so only its lens is taken from the calibration.", camera.name)
+            elif rig:
+                placement, camera.R_optical_image = given.T_world_camera, np.eye(3)
         try:
-            streams.append(_stream(camera, tree, path.absolute(), files))
+            streams.append(_stream(bag, camera, _lens(bag, camera, its_lens, has_images), placement))
         except InputError as error:
-            lacks.append(str(error))
+            lacks.append(str(error).rstrip("."))
     if not streams or (lacks and chosen):
         raise InputError(f"Cannot use the bag {path}: {'; '.join(lacks)}.")
     if lacks:
         _log.warning("Going on with the other cameras of %s: %s.", path, "; ".join(lacks))
-    recording = from_streams(streams, every, bool(images), [path])
-    return replace(recording, labels=partial(_labels, path, files), simulated=True) if labelled else recording
+    inputs = [path, *bag.files, *([calibration.path] if calibration else [])]
+    recording = from_streams(streams, every, has_images, inputs)
+    if world and not all(stream.camera_at for stream in streams):
+        recording = replace(recording, world=world)
+    elif units or up:  # as where motion capture publishes its y-up frame unchanged
+        recording = in_world(recording, first_world(recording.cameras, path, ("m", "+z"), (units, up)))
+    if TRUE_SKELETONS in bag.topics("avp_interfaces/msg/SkeletonArray") and bag.can_decode(TRUE_SKELETONS):
+        return replace(recording, labels=partial(_labels, bag), simulated=True)
+    return recording
 
 
-def _cameras_with(bag: BagReader, kinds: dict[str, str]) -> list[_Camera]:
-    cameras: dict[str, _Camera] = {}
-    for ending, kind in kinds.items():
-        for topic in bag.types:
-            if topic.endswith(f"/{ending}") and bag.types[topic] == kind and bag.counts[topic]:
-                space = topic.removesuffix(f"/{ending}")
-                name = space.strip("/") or "camera"
-                cameras.setdefault(name, _Camera(name, topic, f"{space}/camera_info"))
-    return [cameras[name] for name in sorted(cameras)]
-
-
-def _select(cameras: list[_Camera], chosen: Sequence[str] | None, path: Path) -> list[_Camera]:
-    if not cameras:
-        endings = ", ".join([*_IMAGES, *_POSES])
-        raise InputError(f"The bag {path} has no camera: no topic with messages ends in {endings}.")
+def _select(cameras: list[BagCamera], chosen: Sequence[str] | None) -> list[BagCamera]:
     if chosen is None:
         return cameras
     if not chosen:
@@ -124,76 +115,84 @@ def _select(cameras: list[_Camera], chosen: Sequence[str] | None, path: Path) ->
     return [camera for camera in cameras if camera.name in wanted]
 
 
-def _scan(bag: BagReader, cameras: Sequence[_Camera], tree: TransformTree, path: Path) -> None:
-    contents = {camera.topic: camera for camera in cameras}
-    infos = {camera.info_topic: camera for camera in cameras if bag.types.get(camera.info_topic) == _INFO}
-    transforms = [topic for topic in ("/tf", "/tf_static") if bag.types.get(topic) == _TF]
-    invalid = set()
-    for topic, arrival, message in bag.messages(*contents, *infos, *transforms):
-        if topic in contents:
-            contents[topic].add_frame(message.header, arrival)
-        elif topic in infos:
-            try:
-                infos[topic].add_info(message)
-            except InputError as error:
-                raise InputError(f"Cannot use {infos[topic].name} in the bag {path}: {error}") from error
-        else:
-            invalid.update(tree.add(message, static=topic == "/tf_static"))
-    if invalid:
-        _log.warning("%s: ignoring invalid transforms to %s.", path, listed(sorted(invalid)))
+def _paired(
+    cameras: list[BagCamera], calibration: Calibration, rig: Sequence[Camera], chosen: Sequence[str] | None
+) -> dict[str, Camera]:
+    """By the topic that the calibration names, or else as files of the cameras' names would be."""
+    if not rig:
+        rig = [Camera(name, lens, np.eye(4)) for name, lens in calibration.lenses.items()]
+        cameras, chosen = _select(cameras, chosen), None
+    called = {each.topic.removesuffix("/compressed"): each.name for each in cameras}
+    called |= {f"/{each.name}": each.name for each in cameras}
+    topics = [
+        "/" + calibration.aliases.get(each.name, "").removesuffix("/compressed").lstrip("/") for each in rig
+    ]
+    rig = [replace(each, name=called.get(topic, each.name)) for each, topic in zip(rig, topics, strict=True)]
+    names = {Path(camera.name.replace("/", "_")): camera.name for camera in cameras}
+    return {names[source]: camera for source, camera in pair(list(names), rig, chosen).items()}
 
 
-def _stream(found: _Camera, tree: TransformTree, path: Path, files: Sequence[Path]) -> Stream:
-    lens, moves = found.intrinsics, tree.moves(found.frame)
-    if lens is None:
-        raise InputError(f"{found.name} has no {found.info_topic}")
+def _lens(bag: BagReader, camera: BagCamera, given: Intrinsics | None, has_images: bool) -> Intrinsics:
+    size = camera.image_size(bag) if has_images else None
+    lens = given or camera.lens
+    if lens is None or (camera.fault and not given):
+        cause = camera.fault or f"{camera.name} has no {camera.info_topic}"
+        raise InputError(f"{cause} (give its calibration with --calibration)")
+    if size is None:  # keypoints carry the calibration at the size of the image that they were found in
+        first = messages.from_camera_info(next(bag.messages(camera.topic)).message.camera_info)
+        size = first.width, first.height
+    return fit_to_image(lens, *size, camera.name)
 
-    def pose_at(stamp: float) -> np.ndarray | None:
-        return tree.lookup(found.frame, stamp)
 
-    stamps = [stamp for stamp in found.arrivals if pose_at(stamp) is not None]
-    if not stamps:
-        raise InputError(f"tf has no pose of {found.name}'s frame {found.frame!r} in {WORLD} at its stamps")
-    if found.late:
-        _log.warning("%s: left out %d frames whose stamps repeat or go back.", found.name, found.late)
-    if unposed := len(found.arrivals) - len(stamps):
-        _log.warning("%s: left out %d frames for which tf has no pose.", found.name, unposed)
-    sigmas = (messages.POSITION_SIGMA, messages.ANGLE_SIGMA) if moves else (0.0, 0.0)
+def _stream(bag: BagReader, found: BagCamera, lens: Intrinsics, place: np.ndarray | Carrier | str) -> Stream:
+    if isinstance(place, str):
+        raise InputError(f"{place} (give fixed cameras' extrinsics with --calibration)")
+    stamps, addresses = found.frames()
+    rectification = rigid(found.R_optical_image, np.zeros(3))
+    if isinstance(place, Carrier):
+        posed = _posed(found.name, stamps, place)
+        stamps, addresses = stamps[posed], addresses[posed]
+        carrier = replace(place, T_body_camera=place.T_body_camera @ rectification)
+        camera_at = CarriedCamera(found.name, lens, carrier)
+        first = camera_at(stamps[0])
+    else:
+        first, camera_at = Camera(found.name, lens, place @ rectification), None
 
-    def camera_at(stamp: float) -> Camera:
-        return Camera(found.name, lens, np.asarray(pose_at(stamp)), *sigmas)
+    def read(row: int) -> Content:
+        return _content(bag.message(found.topic, tuple(addresses[row].tolist())), lens)
 
     def frames() -> Generator[LazyFrame, None, None]:
-        wanted = {(stamp, found.arrivals[stamp]) for stamp in stamps}
-        with BagReader(path) as bag:
-            for _, arrival, message in bag.messages(found.topic):
-                if (key := (messages.from_stamp(message.header.stamp), arrival)) in wanted:
-                    wanted.remove(key)
-                    yield key[0], partial(_content, message, lens)
+        for row, stamp in enumerate(stamps):
+            yield float(stamp), partial(read, row)
 
     def excerpt(rows: Sequence[int]) -> Excerpt:
-        arrivals = {stamps[row]: found.arrivals[stamps[row]] for row in rows}
-        return partial(_read_some, path, found.topic, lens, arrivals)
+        return partial(_read_some, bag.files, bag.kinds[found.topic], lens, addresses[list(rows)].tolist())
 
     # A replay that chose its views has camera_info at every instant, and images at few.
-    fps = max(_rate(stamps), _rate(found.info_stamps)) or ASSUMED_FPS
+    fps = max(_rate(stamps), _rate(np.frombuffer(found.info_stamps))) or ASSUMED_FPS
     step = max(round(fps * float(np.median(np.diff(stamps)))), 1) if len(stamps) > 1 else 1
-    index = partial(Index, np.array(stamps), excerpt, files)
-    first = camera_at(stamps[0])
-    return Stream(first, len(stamps), fps, frames, step, camera_at if moves else None, index=index)
+    index = partial(Index, stamps, excerpt, bag.files)
+    return Stream(first, len(stamps), fps, frames, step, camera_at, index=index)
 
 
-def _rate(stamps: Sequence[float]) -> float:
+def _posed(name: str, stamps: np.ndarray, carrier: Carrier) -> np.ndarray:
+    posed = np.fromiter((carrier.body_at(stamp) is not None for stamp in stamps), bool)
+    if not posed.any():
+        poses = (
+            f"from {carrier.stamps[0]:.2f} to {carrier.stamps[-1]:.2f} s" if carrier.stamps.size else "none"
+        )
+        raise InputError(
+            f"tf has no pose of {name} at its stamps, which run from {stamps[0]:.2f} to {stamps[-1]:.2f} s. "
+            f"Those of {carrier.body_frame}: {poses}. They need one clock, and two poses a second"
+        )
+    if not posed.all():
+        _log.warning("%s: left out %d frames for which tf has no pose.", name, (~posed).sum())
+    return posed
+
+
+def _rate(stamps: np.ndarray) -> float:
     gaps = np.diff(np.unique(stamps))
     return 1 / float(np.percentile(gaps, _CLOCK_PERCENTILE)) if gaps.size else 0.0
-
-
-def _alike(first: Intrinsics, second: Intrinsics) -> bool:
-    return first is second or (
-        (first.width, first.height, first.fisheye) == (second.width, second.height, second.fisheye)
-        and np.array_equal(first.K, second.K)
-        and np.array_equal(first.distortion, second.distortion)
-    )
 
 
 def _content(message: Message, lens: Intrinsics) -> Content:
@@ -202,33 +201,34 @@ def _content(message: Message, lens: Intrinsics) -> Content:
     image = messages.from_image(message)
     if image.shape[:2] != (lens.height, lens.width):
         height, width = image.shape[:2]
-        raise InputError(f"An image is {width}x{height}, and its camera_info {lens.width}x{lens.height}.")
+        raise InputError(f"An image is {width}x{height}, and the first was {lens.width}x{lens.height}.")
     return image
 
 
 def _read_some(
-    path: Path, topic: str, lens: Intrinsics, arrivals: dict[float, int]
+    files: Sequence[Path], kind: Kind, lens: Intrinsics, addresses: Sequence[Sequence[int]]
 ) -> Iterator[Content | None]:
-    with BagReader(path) as bag:
-        for stamp, arrival in arrivals.items():
-            found = {
-                messages.from_stamp(each.header.stamp): each for *_, each in bag.messages(topic, at=arrival)
-            }
-            if stamp not in found:
-                raise InputError(f"The bag {path} has changed since it was opened.")
-            try:
-                yield _content(found[stamp], lens)
-            except InputError:
-                yield None
+    part = cache(open_storage)
+    for number, chunk, offset, size in addresses:
+        storage = part(files[number])
+        try:
+            yield _content(read_message(storage, kind, (chunk, offset, size)), lens)
+        except InputError:
+            yield None
 
 
-def _labels(path: Path, files: Sequence[Path]) -> Labels | None:
-    with BagReader(path) as bag:
-        truths = [messages.from_skeleton_array(record.message) for record in bag.messages(TRUE_SKELETONS)]
-    stamps = np.array([people.stamp for people in truths])
+def _labels(bag: BagReader) -> Labels:
+    addresses = np.fromiter((entry[2] for entry in bag.entries(TRUE_SKELETONS)), (np.int64, 4))
+    stamps = np.array([bag.header(TRUE_SKELETONS, tuple(address.tolist()))[0] for address in addresses])
+    order = stamps.argsort()
+    stamps, addresses = stamps[order], addresses[order]
 
     def at(stamp: float) -> Skeletons | None:
-        nearest = truths[np.abs(stamps - stamp).argmin()]
-        return nearest.moved_to(stamp) if abs(nearest.stamp - stamp) <= _LABEL_REACH else None
+        first = max(int(stamps.searchsorted(stamp)) - 1, 0)
+        row = first + int(np.abs(stamps[first : first + 2] - stamp).argmin())
+        if abs(stamps[row] - stamp) > _LABEL_REACH:
+            return None
+        people = messages.from_skeleton_array(bag.message(TRUE_SKELETONS, tuple(addresses[row].tolist())))
+        return people.moved_to(stamp)
 
-    return Labels(at, files) if truths else None
+    return Labels(at, bag.files)

@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from avp.errors import InputError
 
 _VERSION = 8  # of rosbag2's metadata; Jazzy reads 8 and 9, earlier distributions not 9
-_RESERVE = 256 * 2**20  # bytes left free on the disk: a bag that cannot write its index is unreadable
+_RESERVE = 256 * 2**20  # bytes left free on the disk: room for the index, and for everything else
 _CHECK_EVERY = _RESERVE // 8  # bytes written between looks at the disk
 _HEADER = 4  # bytes before a serialized message's fields
 _UNLIMITED = QosTime(0, 0)
@@ -40,7 +41,9 @@ def require_room_for_bag(folder: Path) -> None:
 
 def _require_free_space(folder: Path) -> None:
     if shutil.disk_usage(folder).free < _RESERVE:
-        raise InputError(f"Cannot record: the disk of {folder} has under {_RESERVE // 2**20} MB free.")
+        raise InputError(
+            f"Cannot record: the disk of {folder} is full, with under {_RESERVE // 2**20} MB free."
+        )
 
 
 class BagWriter:
@@ -82,11 +85,21 @@ class BagWriter:
 
     def write(self, topic: str, nanoseconds: int, data: bytes) -> None:
         """Raises InputError when the disk is nearly full, while there is still room to `close`."""
-        self._writer.write(self._connections[topic], nanoseconds, data)
+        with self._explained():
+            self._writer.write(self._connections[topic], nanoseconds, data)
         self._unchecked_bytes += len(data)
         if self._unchecked_bytes > _CHECK_EVERY:
             self._unchecked_bytes = 0
             _require_free_space(self._writer.path)
+
+    def flush(self) -> None:
+        """Hand all messages so far to the system, so that they outlive this process."""
+        storage: Any = self._writer.storage
+        with self._explained():
+            if storage.chunk.msgs:
+                storage.close_chunk()
+            storage.bio.flush()
+        _require_free_space(self._writer.path)
 
     def trimmed(self, topic: str, data: bytes) -> bytes:
         """Little-endian `data` without the unused bytes that follow its message, which readers refuse."""
@@ -96,7 +109,17 @@ class BagWriter:
 
     def close(self) -> None:
         """Write the index and the metadata. This stands in for `with`, which would drop them on an error."""
-        self._writer.close()
+        with self._explained():
+            self._writer.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(
+                f"Cannot record to {self._writer.path}: {error.strerror}. The bag holds what came before."
+            ) from error
 
     def _register(self, message_type: str) -> None:
         """Learn a type, and those of its fields."""

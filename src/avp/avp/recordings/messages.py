@@ -25,7 +25,8 @@ TRUE_SKELETONS = "/sim/skeletons"
 POSITION_SIGMA = 0.02  # m
 ANGLE_SIGMA = round(math.radians(1), 5)  # rad
 
-_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
+_FISHEYE_MODELS = ("equidistant", "fisheye")  # some drivers write OpenCV's name for it
+_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial", *_FISHEYE_MODELS)
 
 
 def from_stamp(stamp: Message) -> float:
@@ -49,21 +50,25 @@ def _from_parts(rotation: Message, translation: Message) -> np.ndarray:
     return transforms.from_quaternion(xyzw, from_point(translation))
 
 
-def from_camera_info(info: Message) -> Intrinsics:
+def from_camera_info(info: Message, rectified: bool = False) -> Intrinsics:
     """The intrinsics of the images as they are published: after the region of interest and binning."""
     roi = info.roi
     region = roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height
     binning = max(info.binning_x, 1), max(info.binning_y, 1)
+    if rectified:
+        return _intrinsics(tuple(np.reshape(info.p, (3, 4))[:, :3].ravel()), (), "", region, binning)
     return _intrinsics(tuple(info.k), tuple(info.d), info.distortion_model, region, binning)
 
 
 @lru_cache(maxsize=256)  # a calibration comes with every image, and Intrinsics keeps what it has worked out
 def _intrinsics(k: tuple, d: tuple, model: str, region: tuple, binning: tuple) -> Intrinsics:
-    distortion, fisheye = np.array(d, dtype=float), model == "equidistant"
+    distortion, fisheye = np.array(d, dtype=float), model in _FISHEYE_MODELS
     if not distortion.any():
         distortion = np.zeros(4 if fisheye else 5)
     elif model not in _DISTORTION_MODELS:
         raise unknown_name("distortion model", model, _DISTORTION_MODELS)
+    elif fisheye and not distortion[4:].any():  # RealSense pads its four to five
+        distortion = distortion[:4]
     left, top, width, height = region
     K = np.array(k, dtype=float).reshape(3, 3)
     K[:2, 2] -= left, top

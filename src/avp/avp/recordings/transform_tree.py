@@ -1,5 +1,7 @@
 """tf's tree of frames, from live messages or a bag's."""
 
+from typing import Protocol
+
 import numpy as np
 
 from avp.geometry.pose_history import PoseHistory
@@ -7,12 +9,34 @@ from avp.geometry.transforms import invert
 from avp.recordings.messages import WORLD, Message, from_stamp, from_transform
 
 
+class Motion(Protocol):
+    """A frame's changing pose in its parent."""
+
+    @property
+    def newest_stamp(self) -> float: ...
+
+    def at(self, stamp: float) -> np.ndarray | None: ...
+
+
+Link = np.ndarray | Motion
+
+
 class TransformTree:
     """Where frames are in the world, now and over the last `keep` seconds."""
 
     def __init__(self, keep: float = 5.0) -> None:
         self._keep = keep
-        self._links: dict[str, tuple[str, np.ndarray | PoseHistory]] = {}  # child: (parent, pose in it)
+        self._links: dict[str, tuple[str, Link]] = {}  # child: (parent, pose in it)
+        self.world = WORLD
+
+    def link(self, child: str, parent: str, pose: Link) -> None:
+        self._links[child] = parent, pose
+
+    def forget_motion(self) -> None:
+        """For when time starts again."""
+        for child, (parent, link) in self._links.items():
+            if not isinstance(link, np.ndarray):
+                self._links[child] = parent, PoseHistory(self._keep)
 
     def add(self, message: Message, static: bool) -> list[str]:
         """Take a TFMessage. Returns the frames whose transforms were invalid, and so ignored."""
@@ -32,9 +56,12 @@ class TransformTree:
                 history.add(from_stamp(stamped.header.stamp), pose)
         return invalid
 
-    def lookup(self, frame: str, stamp: float | None = None) -> np.ndarray | None:
-        """`T_world_frame` at `stamp`, or the newest. None if tf does not have it; it never extrapolates."""
-        branches = self._branches(frame)
+    def lookup(self, frame: str, stamp: float | None = None, within: str = "") -> np.ndarray | None:
+        """`T_world_frame` at `stamp`, or the newest. None if tf does not have it; it never extrapolates.
+
+        `within` names another frame to take for the world.
+        """
+        branches = self._branches(frame, within or self.world)
         if branches is None:
             return None
         T_root_world, T_root_frame = (_compose(branch, stamp) for branch in branches)
@@ -42,18 +69,19 @@ class TransformTree:
 
     def moves(self, frame: str) -> bool:
         """Whether any transform between the world and `frame` is not static."""
-        links = (link for branch in self._branches(frame) or () for link in branch)
-        return any(isinstance(link, PoseHistory) for link in links)
+        links = (link for branch in self._branches(frame, self.world) or () for link in branch)
+        return any(not isinstance(link, np.ndarray) for link in links)
 
-    def _branches(self, frame: str) -> list[list[np.ndarray | PoseHistory]] | None:
+    def _branches(self, frame: str, world: str) -> list[list[Link]] | None:
         """The links from the world, and from `frame`, up to their nearest common ancestor."""
-        lineages = self._lineage(WORLD), self._lineage(frame.lstrip("/"))
+        lineages = self.lineage(world), self.lineage(frame.lstrip("/"))
         root = next((name for name in lineages[0] if name in lineages[1]), None)
         if root is None:
             return None
         return [[self._links[name][1] for name in names[: names.index(root)]] for names in lineages]
 
-    def _lineage(self, frame: str) -> list[str]:
+    def lineage(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on to the root."""
         names = [frame]
         while names[-1] in self._links and (parent := self._links[names[-1]][0]) not in names:
             names.append(parent)
@@ -68,10 +96,10 @@ def _valid_pose(stamped: Message) -> np.ndarray | None:
     return pose if np.isfinite(pose).all() else None
 
 
-def _compose(links: list[np.ndarray | PoseHistory], stamp: float | None) -> np.ndarray | None:
+def _compose(links: list[Link], stamp: float | None) -> np.ndarray | None:
     transform = np.eye(4)
     for link in links:
-        if isinstance(link, PoseHistory):
+        if not isinstance(link, np.ndarray):
             pose = link.at(link.newest_stamp if stamp is None else stamp)
             if pose is None:
                 return None

@@ -19,6 +19,7 @@ from avp.geometry.transforms import rigid
 from avp.perception.detections import Detections
 from avp.perception.estimator import Frame, PoseEstimator
 from avp.recordings.bag import open_bag
+from avp.recordings.bag_floor import resting_floor
 from avp.recordings.bag_reader import BagReader
 from avp.recordings.layout import is_bag
 from avp.recordings.messages import MARKERS, from_point, from_stamp
@@ -34,8 +35,6 @@ from avp.training.flight_bags_motion import FPS, Hindsight, steady_cast
 
 LONGEST_BAG = 3600.0  # s; eight batteries' worth
 _FIRST_MESSAGES = 500  # of a topic: enough to show its frames, its delay or the fence
-_RESTING, _RESTING_SPREAD, _CLIMB = 0.5, 0.05, 0.4  # s, m and m: a camera that began on the floor
-_CAMERA_HEIGHT = 0.03  # m above the floor, at rest
 _ROOM_AROUND = 2.5  # m around the people, where the bag shows no fence
 _FLATTEST_FENCE = 0.3  # m; a flatter one is a ground robot's
 
@@ -63,7 +62,7 @@ def world_from_bag(path: Path, advance: Callable[[float, float], None]) -> World
 
     own_stamps = moving[0].index().stamps
     flown = [moving[0].posed(stamp) for stamp in own_stamps]
-    floor = _floor(own_stamps, np.array([camera.position[2] for camera in flown]))
+    floor = resting_floor(moving)
     hindsight, views = Hindsight(floor), []
     for view in _views(recording.streams, PoseEstimator() if recording.has_images else None, hindsight):
         views.append(view)
@@ -127,13 +126,6 @@ def _views(
             moving = camera if stream.camera_at else None
             content = estimator.estimate([Frame(camera.name, stamp, content, predicted, moving=moving)])[0]
         yield Observation(stamp, camera, content)
-
-
-def _floor(stamps: np.ndarray, heights: np.ndarray) -> float | None:
-    """Known where the camera rested at first, and then climbed."""
-    resting = heights[stamps <= stamps[0] + _RESTING]
-    took_off = resting.std() < _RESTING_SPREAD and np.median(heights) > resting.max() + _CLIMB
-    return float(np.median(resting)) - _CAMERA_HEIGHT if took_off else None
 
 
 def _mounting(flown: Sequence[Camera]) -> np.ndarray:

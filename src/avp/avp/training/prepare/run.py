@@ -78,6 +78,7 @@ def prepare_recordings(
     input_fps: float | None = None,
     calibration: Path | None = None,
     cameras: Sequence[str] | None = None,
+    pose_topic: str | None = None,
     split: Split | None = None,
     units: str | None = None,
     up: str | None = None,
@@ -96,7 +97,14 @@ def prepare_recordings(
         for name, path in named.items():
             if store / name not in rooms:
                 recording = open_recording(
-                    path, calibration, cameras, fps=input_fps, fps_option="--input-fps", units=units, up=up
+                    path,
+                    calibration,
+                    cameras,
+                    fps=input_fps,
+                    fps_option="--input-fps",
+                    pose_topic=pose_topic,
+                    units=units,
+                    up=up,
                 )
                 recording = settled(recording, networks.model, "cpu")  # the workers get the GPU's memory
                 worlds[name] = recording.world
