@@ -1,5 +1,6 @@
 import shutil
 import struct
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -74,7 +75,7 @@ def test_a_write_that_fails_names_the_cause_and_spares_what_was_flushed(tmp_path
     bag.add_topic("/a", "demo/msg/Count")
     bag.write("/a", 0, cdr(7))
     bag.flush()
-    with open("/dev/full", "wb", buffering=0) as full, bag._writer.storage.bio:
+    with Path("/dev/full").open("wb", buffering=0) as full, bag._writer.storage.bio:
         bag._writer.storage.bio = full
         bag.write("/a", 1, cdr(8))
         for step in (bag.flush, bag.close):

@@ -1,6 +1,9 @@
+import itertools
 import json
 import signal
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +13,17 @@ from avp_interfaces.msg import SkeletonArray
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
+from avp.errors import InputError
 from avp.geometry.skeleton import Skeletons
 from avp.recordings.bag_reader import BagReader
 from avp.recordings.messages import from_image, from_skeleton_array
+from avp.recordings.open import open_recording
 from avp.ros import convert, images, qos
+from avp.ros.camera_publisher import CameraPublisher
+from avp.ros.losses import Losses
 from avp.ros.nodes.recorder import message_definition
 from avp.ros.tf import TransformPublisher
+from support.recording_files import number_of, numbered_image, ring
 
 
 @pytest.fixture
@@ -70,6 +78,46 @@ def generated_hash(message_type):
     for prefix in module.parents:
         if (path := prefix / "share" / f"{message_type}.json").is_file():
             return json.loads(path.read_text())["type_hashes"][0]["hash_string"]
+
+
+def test_a_killed_recorder_leaves_a_recording_and_has_told_of_what_it_dropped(probe, start_node, tmp_path):
+    (camera,) = ring(["left"])
+    TransformPublisher(probe.node).send_static("map", "eye", camera.T_world_camera)
+    topics = ["/tf_static", "/left/camera_info", "/left/image_raw"]
+    recorder = start_node("recorder", directory=tmp_path / "bag", topics=topics)
+    publisher, stamps = CameraPublisher(probe.node, "/left", "eye", qos.SENSOR), itertools.count(1)
+
+    def film():
+        publisher.publish(stamp := next(stamps), camera.intrinsics, numbered_image(3))
+        return stamp
+
+    def on_disk(stamp):
+        with suppress(InputError):
+            return open_recording(tmp_path / "bag").streams[0].index().stamps[-1] >= stamp
+
+    probe.until(lambda: film() and on_disk(1))
+    recorder.send_signal(signal.SIGSTOP)
+    for _ in range(40):  # more than its queue holds
+        last = film()
+        time.sleep(0.001)
+    recorder.send_signal(signal.SIGCONT)
+    probe.until(lambda: on_disk(last))  # with no further message to push it out, and far less than a chunk
+    probe.until(lambda: "messages of /left/image_raw so far" in recorder.output())
+    recorder.kill()
+    assert recorder.wait(60) == -signal.SIGKILL and not (tmp_path / "bag/metadata.yaml").exists()
+    *_, instant = open_recording(tmp_path / "bag").instants()
+    assert (instant.stamp, number_of(instant.read("left"))) == (last, 3)
+
+
+@pytest.mark.parametrize(
+    ("publishers", "numbers", "lost"),
+    [(1, [5, 6, 9, 10], 2), (1, [5, 6, 1, 2], 0), (2, [5, 90, 6, 91, 7], 0), (2, [5, 90, 8, 91, 93], 3)],
+)
+def test_losses_are_the_gaps_in_each_publishers_numbers(publishers, numbers, lost):
+    losses = Losses(lambda: publishers)
+    for number in numbers:
+        losses.note(number)
+    assert losses.count == lost
 
 
 def test_an_existing_bag_is_left_alone(start_node, tmp_path):

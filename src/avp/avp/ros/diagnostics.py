@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from avp.ros import qos
+from avp.ros.clock import wall_timer
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -27,7 +28,7 @@ class Diagnostics:
         self._node = node
         self._report = report
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos.RELIABLE)
-        node.create_timer(1.0, self.publish)
+        wall_timer(node, 1.0, self.publish)
 
     def publish(self) -> None:
         status = self._report()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
@@ -30,6 +30,8 @@ class NodeSettings(BaseModel):
     """Each field is a parameter, and the docstring below it is its description."""
 
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    #: Why the node cannot follow `use_sim_time`, if it cannot.
+    real_time: ClassVar[str] = ""
 
     def check(self) -> None:
         """Raise InputError if the node could not run so. A launch calls this before any node starts."""
@@ -45,6 +47,11 @@ def is_builtin(name: str) -> bool:
 
 def validated(kind: type[Settings], values: Mapping[str, Any], node_name: str) -> Settings:
     """The settings with these values, or an InputError that names the parameter at fault."""
+    if kind.real_time and values.get("use_sim_time"):
+        raise InputError(
+            f"{node_name} cannot follow use_sim_time: {kind.real_time}. To play a bag with its clock, launch "
+            "multiview_pose with cameras:= and use_sim_time:=true."
+        )
     values = {name: value for name, value in values.items() if not is_builtin(name)}
     for name in values:
         if name not in kind.model_fields:

@@ -39,8 +39,8 @@ def settable(graph: Graph, node: str) -> list[str]:
 
 
 class _Builder:
-    def __init__(self, graph: Graph, params_file: str | None) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, params_file: str | None, use_sim_time: bool | None) -> None:
+        self._graph, self._use_sim_time = graph, use_sim_time
         self._from_file: dict[str, dict[str, Any]] = {}
         if params_file:
             self._from_file = read_params_file(
@@ -53,6 +53,7 @@ class _Builder:
 
     def start(self, node: str, defaults: Mapping[str, Any] | None = None, **values: Any) -> NodeSettings:
         name = f"/{node}"
+        values["use_sim_time"] = self._use_sim_time
         given = {key: value for key, value in values.items() if value is not None}
         merged = {
             **self._graph.slots[node].defaults,
@@ -82,7 +83,7 @@ def plan(name: str, arguments: Mapping[str, str]) -> list[Process]:
     if network not in dds.NETWORKS:
         raise unknown_name("network", network, dds.NETWORKS)
     graph = GRAPHS[name]
-    builder = _Builder(graph, given["params_file"])
+    builder = _Builder(graph, given["params_file"], given.get("use_sim_time"))
     graph.build(builder, given)
 
     environment = {dds.NETWORK: network, **{pool: os.environ.get(pool, "1") for pool in _THREAD_POOLS}}

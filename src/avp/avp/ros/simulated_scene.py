@@ -10,7 +10,6 @@ from geometry_msgs.msg import PoseStamped
 from pydantic import Field
 from rclpy.publisher import Publisher
 
-from avp.errors import InputError
 from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.skeleton import Skeletons
 from avp.ros import convert, names, qos
@@ -23,6 +22,8 @@ from avp.sim.renderer import LARGEST_SIDE, Renderer
 
 
 class SceneSettings(NodeSettings):
+    real_time = "the simulator runs in real time"
+
     people: Annotated[int, Field(ge=0, le=MOST_PEOPLE)] = 2
     """How many people are in the room, from 0 to 10. A BVH file always holds one."""
     motion: str = "builtin"
@@ -50,8 +51,6 @@ class SimulatedScene:
     """Cameras go by their owner's name: that of `drone1` publishes under /drone1/camera."""
 
     def __init__(self, node: AvpNode, settings: SceneSettings) -> None:
-        if node.get_parameter("use_sim_time").value:
-            raise InputError("The simulator runs in real time, so it cannot follow use_sim_time.")
         self.intrinsics = Intrinsics.from_field_of_view(
             settings.width, settings.height, settings.field_of_view
         )

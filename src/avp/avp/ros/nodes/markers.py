@@ -14,6 +14,7 @@ from avp.errors import InputError
 from avp.geometry.fence import Fence
 from avp.recordings.messages import from_camera_info, from_pose, from_skeleton_array
 from avp.ros import markers, qos
+from avp.ros.clock import wall_timer
 from avp.ros.names import MARKERS, SKELETONS
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
@@ -97,7 +98,7 @@ class Markers(AvpNode):
         self._people_heard = time.monotonic()
         self._publisher = self.create_publisher(MarkerArray, MARKERS, qos.RELIABLE)
         self.create_subscription(SkeletonArray, SKELETONS, self._note_people, qos.SENSOR)
-        self.create_timer(_PERIOD, self._publish)
+        wall_timer(self, _PERIOD, self._publish)
 
     def _note_people(self, people: SkeletonArray) -> None:
         self._people, self._people_heard = people, time.monotonic()

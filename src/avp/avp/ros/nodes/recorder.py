@@ -1,17 +1,22 @@
 """Records topics as an MCAP rosbag2, without decoding their messages."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from avp.errors import InputError
 from avp.recordings.bag_writer import BagWriter, require_room_for_bag
+from avp.ros.clock import wall_timer
+from avp.ros.losses import Losses
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
 
 _DISCOVERY_PERIOD = 0.1  # s between looks for the publishers of topics that have none yet
+_FLUSH_PERIOD = 0.5  # s of messages that a kill can cost
 # Messages that wait while the disk or the processor is busy.
 _QUEUE = 200
 _IMAGE_QUEUE = 15
@@ -37,11 +42,28 @@ class Recorder(AvpNode):
         self._settings = declare(self, Settings)
         self._bag = BagWriter(Path(self._settings.directory).expanduser(), message_definition)
         self._awaited = set(self._settings.topics)
-        self._discovery = self.create_timer(_DISCOVERY_PERIOD, self._discover)
+        self._discovery = wall_timer(self, _DISCOVERY_PERIOD, self._discover)
+        self._losses: dict[str, Losses] = {}
+        self._losses_told = ""
+        wall_timer(self, _FLUSH_PERIOD, self._flush)
         self.get_logger().info(f"Recording to {self._settings.directory}")
 
     def close(self) -> None:
+        if losses := self._lost():
+            self.get_logger().warning(f"In all, the bag lacks {losses}.")
         self._bag.close()
+
+    def _flush(self) -> None:
+        self._bag.flush()
+        if (losses := self._lost()) != self._losses_told:
+            message = f"Dropped {losses} so far: the disk, the processor or the network is too slow."
+            if self.get_logger().warning(message, throttle_duration_sec=5):
+                self._losses_told = losses
+
+    def _lost(self) -> str:
+        return ", ".join(
+            f"{lost.count} messages of {name}" for name, lost in self._losses.items() if lost.count
+        )
 
     def _discover(self) -> None:
         for topic, _types in self.get_topic_names_and_types():
@@ -72,8 +94,17 @@ class Recorder(AvpNode):
         def write(data: bytes) -> None:
             self._bag.write(topic, self.get_clock().now().nanoseconds, data)
 
+        def count_and_write(data: bytes, info: dict) -> None:
+            if number := info.get("publication_sequence_number"):  # not every middleware has them
+                self._losses[topic].note(number)
+            write(data)
+
         self._bag.add_topic(topic, message_type, latched)
-        self.create_subscription(message_class, topic, write, quality, raw=True)
+        self._losses[topic] = Losses(partial(self.count_publishers, topic))
+        numbered = hasattr(Subscription, "CallbackType")  # Humble gives a callback nothing but the message
+        self.create_subscription(
+            message_class, topic, count_and_write if numbered else write, quality, raw=True
+        )
 
 
 def message_definition(message_type: str) -> str:

@@ -22,6 +22,7 @@ from avp.geometry.camera import Camera
 from avp.geometry.skeleton import Skeletons
 from avp.recordings.messages import from_camera_info, from_detection_array, from_skeleton_array, from_stamp
 from avp.ros import convert, names, qos
+from avp.ros.clock import wall_timer
 from avp.ros.diagnostics import OK, WARN, Diagnostics, Meter, Status
 from avp.ros.lockstep import Lockstep
 from avp.ros.parameters import Namespace, NodeSettings, declare
@@ -88,7 +89,7 @@ class RigPolicyNode(AvpNode):
                 CameraInfo, f"{camera}/camera_info", partial(self._on_info, camera), quality
             )
         self.create_subscription(Belief, names.BELIEF, self._on_belief, qos.RESULTS)
-        self.create_timer(_POLL, self._tick)
+        wall_timer(self, _POLL, self._tick)
 
         self._meter, self._views, self._instants = Meter(), 0, 0
         self._unanswered: set[str] = set()

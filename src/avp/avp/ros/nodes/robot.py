@@ -35,6 +35,8 @@ FARTHEST_FENCE = 30.0  # m from the origin; the drone's trajectories hold millim
 
 
 class Settings(RobotSettings):
+    real_time = "a drone flies in real time, and its timeouts must run"
+
     robot: str = "sim"
     """sim takes off by itself, and reaches only the simulator. crazyflie waits for a call to takeoff."""
     uri: str = ""

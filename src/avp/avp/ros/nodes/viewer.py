@@ -11,6 +11,7 @@ from visualization_msgs.msg import MarkerArray
 from avp.errors import InputError
 from avp.recordings.messages import from_image
 from avp.ros import qos
+from avp.ros.clock import wall_timer
 from avp.ros.names import MARKERS
 from avp.ros.parameters import NodeSettings, declare
 from avp.ros.run import AvpNode, run
@@ -40,7 +41,7 @@ class Viewer(AvpNode):
         self._scene = MarkerScene(settings.port, settings.cameras)
         self._listening: dict[str, Subscription] = {}
         self._newest: dict[type, bytes] = {}
-        self.create_timer(_PERIOD, self._update)
+        wall_timer(self, _PERIOD, self._update)
         self.get_logger().info(f"Open {self._scene.address} in a browser.")
 
     def close(self) -> None:
