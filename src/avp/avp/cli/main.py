@@ -5,6 +5,8 @@ import sys
 
 import typer
 
+from avp.cli.check import check
+from avp.cli.calibrate import calibrate
 from avp.cli.demo import demo
 from avp.cli.doctor import doctor
 from avp.cli.evaluate import evaluate
@@ -31,8 +33,9 @@ def avp() -> None:
     """Active visual perception: 3d poses of people, from fixed cameras or from robots that move to see."""
 
 
-for command in (reconstruct, prepare, train, launch, policy, demo, models, doctor):
+for command in (reconstruct, check, prepare, train, launch, policy, demo, models, doctor):
     app.command()(explaining_errors(command))
+app.add_typer(calibrate, name="calibrate")
 app.add_typer(simulate, name="simulate")
 app.add_typer(evaluate, name="evaluate")
 

@@ -33,6 +33,7 @@ class Survey:
     cameras: list[Camera]
     runs: Sequence[Run]
     fps: float  # instants a second
+    numbers: Sequence[int] = ()  # of its instants in the recording, from 0
 
     @property
     def instants(self) -> list[Sequence[Observation]]:
@@ -56,12 +57,12 @@ class Surveyor:
         self._recording, self._length, self._most = recording, length, runs * length
         self._part = max(recording.frame_count // runs, length)
         self._runs: list[list[Sequence[Observation]]] = []
-        self._next = self._left = self._kept = 0
-        self._last = -2
+        self._numbers: list[int] = []
+        self._next = self._left = 0
 
     @property
     def full(self) -> bool:
-        return self._kept >= self._most
+        return len(self._numbers) >= self._most
 
     def wants(self, index: int) -> bool:
         """Whether to `add` the instant of this number, counted from 0."""
@@ -73,30 +74,31 @@ class Surveyor:
                 self._next = index + self._part // _PROBES
                 return
             self._left = self._length
-            if index != self._last + 1:
+            if self._numbers[-1:] != [index - 1]:
                 self._runs.append([])
         self._runs[-1].append([replace(view, detections=_bare(view.detections)) for view in views])
-        self._left, self._kept, self._last = self._left - 1, self._kept + 1, index
+        self._numbers.append(index)
+        self._left -= 1
         if not self._left:
             self._next = ((index + 1 - self._length) // self._part + 1) * self._part
 
     def survey(self) -> Survey:
-        return Survey(self._recording.cameras, self._runs, self._recording.fps)
+        return Survey(self._recording.cameras, self._runs, self._recording.fps, self._numbers)
 
 
 def take_survey(
     recording: Recording,
     estimator: PoseEstimator | None = None,
     on_frame: Callable[[], None] | None = None,
-    images: int = _IMAGES,
+    images: int | None = None,
 ) -> Survey:
-    """In a pass of its own. Images need an `estimator`, which is shown about `images` of them."""
+    """In a pass of its own. Images need an `estimator`. `images` asks for about so many views."""
     surveyor = Surveyor(recording)
-    if recording.has_images:
-        instants = images // len(recording.cameras)
+    if images or recording.has_images:
+        instants = (images or _IMAGES) // len(recording.cameras)
         runs = min(max(instants // (3 * _SHORTEST_RUN), 2), _RUNS)
         surveyor = Surveyor(recording, runs, min(max(instants // runs, _SHORTEST_RUN), _RUN_LENGTH))
-    for index, instant in enumerate(_as_far_as_readable(recording)):
+    for index, instant in enumerate(as_far_as_readable(recording)):
         if surveyor.wants(index):
             surveyor.add(index, _observe(instant, estimator))
         if on_frame:
@@ -106,10 +108,10 @@ def take_survey(
     return surveyor.survey()
 
 
-def _as_far_as_readable(recording: Recording) -> Iterator[Instant]:
+def as_far_as_readable(recording: Recording) -> Iterator[Instant]:
     instant = None
     try:
-        for instant in recording.instants():  # noqa: UP028
+        for instant in recording.instants():
             yield instant
     except (InputError, OSError):
         if instant is None:
@@ -126,9 +128,16 @@ def _observe(instant: Instant, estimator: PoseEstimator | None) -> list[Observat
         from avp.perception.estimator import Frame
 
         found = estimator.estimate(
-            [Frame(camera.name, instant.stamp, np.asarray(image)) for camera, image in contents.items()]
+            [
+                Frame(camera.name, instant.stamp, np.asarray(image), moving=if_moving(camera))
+                for camera, image in contents.items()
+            ]
         )
     return [Observation(instant.stamp, *view) for view in zip(contents, found, strict=True)]
+
+
+def if_moving(camera: Camera) -> Camera | None:
+    return camera if camera.position_sigma else None
 
 
 def _bare(found: Detections) -> Detections:

@@ -14,10 +14,11 @@ from avp.pipeline.survey import Survey
 _TOLERANCE = np.radians(4)  # by which two cameras may miss each other's rays, as a whole
 _SHAPE_ERROR = 0.08  # of a person's spread in the image: what keypoints miss by beyond that
 _SAME_PERSON = 2.0  # the sum of those two misses, each over its allowance
+_MIRROR_DOUBT = 0.15  # a cost: to cameras side by side, left and right lie on one epipolar line
 _STRANGERS, _SAME_VIEW = 4.0, 1e6  # costs: one bad pair may be outvoted, two people of one view never
-_FEWEST_JOINTS = 6  # of the limbs, that two views share
-_MOST_PEOPLE = 12  # of a view: the work grows with the square
-_LIMB_MIRROR = MIRROR[LIMB_JOINTS] - LIMB_JOINTS.start
+FEWEST_JOINTS = 6  # of the limbs, that two views share
+MOST_PEOPLE = 12  # of a view: the work grows with the square
+LIMB_MIRROR = MIRROR[LIMB_JOINTS] - LIMB_JOINTS.start
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ def match_people(survey: Survey, most_instants: int = 100, tolerance: float = _T
 def whole_people(view: Observation) -> np.ndarray:
     """The rows of the detections that show enough of a body to be matched."""
     counts = np.isfinite(view.detections.sigma[:, LIMB_JOINTS]).sum(axis=1)
-    return np.flatnonzero(counts >= _FEWEST_JOINTS)[:_MOST_PEOPLE]
+    return np.flatnonzero(counts >= FEWEST_JOINTS)[:MOST_PEOPLE]
 
 
 def _people(views: Sequence[Observation], tolerance: float) -> list[list[tuple[Observation, int, bool]]]:
@@ -74,7 +75,7 @@ def _people(views: Sequence[Observation], tolerance: float) -> list[list[tuple[O
     people = []
     for label in np.flatnonzero(np.bincount(labels) > 1):
         members = np.flatnonzero(labels == label)
-        votes = (mirrored - plain)[members[:, None], members]
+        votes = (mirrored + _MIRROR_DOUBT - plain)[members[:, None], members]
         np.fill_diagonal(votes, 0)
         flipped = votes.sum(axis=1) < 0
         flipped[0] &= len(members) > 2  # of two that disagree, only one is to change
@@ -97,13 +98,13 @@ def _costs(origins: np.ndarray, rays: np.ndarray, tolerance: float) -> np.ndarra
     moments = np.cross((origins - origins.mean(axis=0))[:, None], rays)
     lines = np.concatenate([rays, moments], axis=-1).transpose(1, 0, 2)
     duals = np.concatenate([moments, rays], axis=-1).transpose(1, 2, 0)
-    misses = lines @ np.stack([duals, duals[_LIMB_MIRROR]]) / levers
-    shared = seen.T[:, :, None] & np.stack([seen.T, seen.T[_LIMB_MIRROR]])[:, :, None]
+    misses = lines @ np.stack([duals, duals[LIMB_MIRROR]]) / levers
+    shared = seen.T[:, :, None] & np.stack([seen.T, seen.T[LIMB_MIRROR]])[:, :, None]
     shared_counts = np.maximum(shared.sum(axis=1), 1)
     offsets = misses.sum(axis=1) / shared_counts
     shapes = (np.abs(misses - offsets[:, None]) * shared).sum(axis=1) / shared_counts
     costs = np.abs(offsets) / tolerance + shapes / (_SHAPE_ERROR * np.sqrt(spreads * spreads[:, None]))
     angles = np.arccos(along.clip(-1, 1))
     diverging = angles + angles.T > np.pi + tolerance
-    costs = np.where(shared_counts < _FEWEST_JOINTS, _SAME_PERSON, costs)
+    costs = np.where(shared_counts < FEWEST_JOINTS, _SAME_PERSON, costs)
     return np.where(diverging, _STRANGERS, np.minimum(costs, _STRANGERS))
