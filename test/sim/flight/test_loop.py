@@ -9,11 +9,14 @@ from avp.geometry.skeleton import pelvis
 from avp.geometry.transforms import look_at
 from avp.sim import aideck
 from avp.sim.captured import Clip
+from avp.sim.flight.drones import Drone
 from avp.sim.flight.loop import Simulation, fly
 from avp.sim.flight.quick_drone import QuickDrone
+from avp.sim.flight.schedule import Schedule
 from avp.sim.flight.setup import Setup, usual_setup
 from avp.sim.flight_summary import summarise
 from avp.sim.motion import Sampled, flight_motion, open_motion
+from avp.sim.ring import ring
 from avp.sim.room import TAKEOFF_SPOTS
 
 PEOPLE = Sampled(open_motion("builtin", 2, seed=100))
@@ -88,3 +91,14 @@ def test_captured_people_stay_on_the_stage_and_start_away_from_the_drones():
 def test_a_setup_that_cannot_fly_is_refused(wrong):
     with pytest.raises(InputError):
         replace(Setup(), **wrong)
+
+
+def test_hidden_errors_change_only_the_true_camera_and_a_drones_stamps():
+    turn = np.diag([-1.0, -1, 1, 1])
+    setup = Setup(errors=None, fixed=ring(1), hidden_turn=turn, hidden_delay=0.15)
+    drone, schedule = Drone("drone1", (0, 0), setup, 0), Schedule(setup, [0], 1.0)
+    drone.advance(1.0)
+    assert np.allclose(drone.true_camera(0.9).T_world_camera, drone.true_pose(0.9) @ setup.mount @ turn)
+    assert np.allclose(drone.camera(0.9).T_world_camera, drone.reported.at(0.9) @ setup.mount)
+    late = {schedule[index].source: schedule[index].stamp - schedule[index].exposed for index in range(6)}
+    assert late == pytest.approx({0: 0.15, 1: 0.0})

@@ -24,17 +24,17 @@ _LEAST_OVERLAP = 0.6  # ...or once fewer of the last one's corners are left than
 _LARGEST_CORRECTION = 6.0  # deviations; beyond that the images are wrong, as when someone fills them
 
 #: `error` is a shift and then a turn, in world axes, that takes the `reported` pose to the true one.
-_VIEW = np.dtype([("stamp", float), ("reported", float, (4, 4)), ("blur", float), ("error", float, (6,))])
+VIEW = np.dtype([("stamp", float), ("reported", float, (4, 4)), ("blur", float), ("error", float, (6,))])
 
 
 @dataclass(frozen=True, eq=False)
 class _Window:
-    views: np.ndarray  # (K,) of _VIEW, oldest first
+    views: np.ndarray  # (K,) of VIEW, oldest first
     corners: np.ndarray  # (M,) of CORNER
     seen: np.ndarray  # (M, K, 2) on the plane z = 1; NaN where a corner was not
 
 
-_EMPTY = _Window(np.zeros(0, _VIEW), np.zeros(0, CORNER), np.zeros((0, 0, 2)))
+_EMPTY = _Window(np.zeros(0, VIEW), np.zeros(0, CORNER), np.zeros((0, 0, 2)))
 
 
 class Odometer:
@@ -47,7 +47,7 @@ class Odometer:
     def corrected(self, stamp: float, camera: Camera, scenery: Scenery) -> Camera:
         """The camera with a better pose and smaller sigmas. With no corners, the pose barely changes."""
         blur = self._turn_rate(stamp, camera) * _TIMING
-        view = np.array([(stamp, camera.T_world_camera, blur, 0.0)], _VIEW)
+        view = np.array([(stamp, camera.T_world_camera, blur, 0.0)], VIEW)
         plane = camera.intrinsics.normalize(scenery.pixels)
         _, columns, rows = np.intersect1d(self._window.corners["id"], scenery.ids, return_indices=True)
         sighted = np.full((len(self._window.corners), 1, 2), np.nan)
@@ -60,7 +60,7 @@ class Odometer:
             self._window = _EMPTY
             return camera
 
-        pose = _poses(window.views[-1:])[0]
+        pose = corrected_poses(window.views[-1:])[0]
         last_count = np.isfinite(earlier.seen[:, -1:, 0]).sum()
         overdue = stamp - earlier.views["stamp"].max(initial=-np.inf) > _KEPT_EVERY
         if overdue or len(rows) < _LEAST_OVERLAP * last_count:
@@ -82,11 +82,11 @@ def _adjust(window: _Window, camera: Camera) -> tuple[float, float] | None:
     """Fit the window in place. Returns the newest view's sigmas of position and angle, or None on failure."""
     views, errors = window.views, window.views["error"]
     sigmas = np.maximum([camera.position_sigma, camera.angle_sigma], _FINEST)
-    prior = _prior(views, *sigmas)
+    prior = error_prior(views, *sigmas)
     noise = (_PIXEL / camera.intrinsics.focal) ** 2
     for newest_fitted in (False, True):  # earlier calls have nearly fitted the rest
         information, pull, steps, couplings = reduce_to_poses(
-            _poses(views), window.corners, window.seen, noise, newest_fitted
+            corrected_poses(views), window.corners, window.seen, noise, newest_fitted
         )
         try:
             factor = cho_factor(information + prior, check_finite=False)
@@ -104,7 +104,7 @@ def _adjust(window: _Window, camera: Camera) -> tuple[float, float] | None:
     return position, angle
 
 
-def _prior(views: np.ndarray, position_sigma: float, angle_sigma: float) -> np.ndarray:
+def error_prior(views: np.ndarray, position_sigma: float, angle_sigma: float) -> np.ndarray:
     """The (6K, 6K) information on the views' errors, before any image is looked at."""
     stamps, count = views["stamp"], len(views)
     alike = (np.eye(count) + np.exp(-np.abs(stamps[:, None] - stamps) / _DRIFT_TIME)) / 2
@@ -114,7 +114,7 @@ def _prior(views: np.ndarray, position_sigma: float, angle_sigma: float) -> np.n
     return prior.reshape(6 * count, -1)
 
 
-def _poses(views: np.ndarray) -> np.ndarray:
+def corrected_poses(views: np.ndarray) -> np.ndarray:
     poses = views["reported"].copy()
     poses[:, :3, :3] = Rotation.from_rotvec(views["error"][:, 3:]).as_matrix() @ poses[:, :3, :3]
     poses[:, :3, 3] += views["error"][:, :3]

@@ -126,17 +126,12 @@ class _Rig:
         return step, covariance
 
     def _weights(self, squares: np.ndarray) -> np.ndarray:
-        """Cauchy's, at each camera's own scale: one that is far off as a whole must not count as outliers."""
-        seen = self.precision > 0
-        if not seen.any():
-            return self.precision
-        usual = max(float(np.median(squares[seen])), _FINEST**2)
-        own = [
-            np.median(each[there]) if there.any() else 0
-            for each, there in zip(squares.T, seen.T, strict=True)
-        ]
-        scale = np.maximum(own, usual)
-        return self.precision / (scale + squares / _CAUCHY**2)
+        """Cauchy's, at the scale of the median miss, which shrinks as the cameras come to agree."""
+        # A point can sit on one of its rays. Counting that would let two cameras' scale collapse to nothing.
+        others = np.sort(np.where(self.precision > 0, squares, np.inf), axis=1)[:, 1:]
+        seen = others[np.isfinite(others)]
+        usual = max(float(np.median(seen)) if seen.size else 0.0, _FINEST**2)
+        return self.precision / (usual + squares / _CAUCHY**2)
 
 
 def _across(directions: np.ndarray) -> np.ndarray:

@@ -61,7 +61,8 @@ class Drone:
         return pose
 
     def true_camera(self, time: float) -> Camera:
-        return Camera(self.camera_name, self._setup.lens, self.true_pose(time) @ self._setup.mount)
+        setup = self._setup
+        return Camera(self.camera_name, setup.lens, self.true_pose(time) @ setup.mount @ setup.hidden_turn)
 
 
 def _aircraft(start: Sequence[float], setup: Setup, seed: int) -> Aircraft:

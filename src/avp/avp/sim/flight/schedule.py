@@ -32,6 +32,8 @@ class Schedule:
             else _regular(source, source / cameras, start, setup)  # unsynchronised cameras take turns
             for source in range(cameras)
         ]
+        drones = len(drone_seeds)
+        streams[:drones] = [_later(stream, setup.hidden_delay) for stream in streams[:drones]]
         self._coming = merge(*streams, key=attrgetter("arrived"))
         self._known: list[Exposure] = []
 
@@ -49,6 +51,11 @@ def _regular(source: int, phase: float, start: float, setup: Setup) -> Iterator[
     for number in count(math.ceil(start * setup.frame_rate)):
         time = (number + phase) / setup.frame_rate
         yield Exposure(source, time, time, time + setup.delay)
+
+
+def _later(exposures: Iterator[Exposure], delay: float) -> Iterator[Exposure]:
+    for each in exposures:
+        yield each._replace(stamp=each.stamp + delay, arrived=each.arrived + delay)
 
 
 def _from_aideck(source: int, seed: int, start: float) -> Iterator[Exposure]:

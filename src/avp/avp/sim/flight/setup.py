@@ -44,6 +44,9 @@ class Setup:
     aideck: bool = False  # the drones' images come as an AI-deck's do, at its rate and through its lens
     tick: float = TICK  # s between a pilot's steps
     period: float = 0.5  # s between a policy's decisions
+    #: What only the renderer knows of the drones' cameras, for calibration to find.
+    hidden_turn: np.ndarray = field(default_factory=lambda: np.eye(4))  # T_camera_true
+    hidden_delay: float = 0.0  # s by which images arrive later, and are stamped later, than they should
 
     def __post_init__(self) -> None:
         if self.aideck:
@@ -58,6 +61,8 @@ class Setup:
             raise InputError(f"The camera's delay must be 0 to {LONGEST_DELAY:g} s, not {self.delay:g}.")
         if not 0 < self.tick <= min(LONGEST_TICK, self.period):
             raise InputError(f"A tick must last at most {LONGEST_TICK:g} s and a period, not {self.tick:g}.")
+        if self.errors is not None and (self.hidden_delay or (self.hidden_turn != np.eye(4)).any()):
+            raise InputError("Only a rendered flight can hide an error of mounting or delay.")
 
     @property
     def robots(self) -> list[str]:
