@@ -48,6 +48,13 @@ def test_the_manifests_are_valid_and_name_every_ros_package_in_use(pytestconfig)
     assert "std_msgs" in used and used <= {each.name for each in interfaces.build_depends}
 
 
+def test_no_test_loses_the_root_when_colcon_reaches_it_through_a_link(pytestconfig):
+    assert (pytestconfig.rootpath / "src/avp/test").resolve() == pytestconfig.rootpath.resolve() / "test"
+    files = (pytestconfig.rootpath / "test").rglob("test_*.py")
+    unresolved = [path.name for path in files if re.search(r"\(__file__\)\.parents", path.read_text())]
+    assert not unresolved, "Use Path(__file__).resolve().parents, or pytestconfig.rootpath."
+
+
 def test_a_container_gets_no_port_or_device_unless_asked(pytestconfig):
     (service,) = yaml.safe_load((pytestconfig.rootpath / "docker/compose.yaml").read_text())[
         "services"
