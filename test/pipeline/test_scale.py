@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from avp.cli.main import app
 from avp.errors import InputError
 from avp.fusion.observation import Observation
-from avp.geometry.camera import Camera
+from avp.geometry.camera import Camera, Intrinsics
 from avp.geometry.transforms import invert, look_at, rigid
 from avp.perception.detections import Detections
 from avp.pipeline.reconstruct import ReconstructSettings, reconstruct
@@ -92,6 +92,17 @@ def test_a_world_tied_to_the_first_camera_gives_the_same_poses_on_a_level_floor(
     found, wanted = (each.reshape(-1, 3) - each.mean(axis=(0, 1)) for each in (joints, reference))
     aligned = Rotation.align_vectors(wanted, found)[0].apply(found)
     assert np.linalg.norm(aligned - wanted, axis=-1).max() < 1e-3
+
+
+@pytest.mark.parametrize("write", [write_toml, write_kalibr])
+def test_fisheyes_give_the_same_poses(reference, tmp_path, write):
+    K = np.array([[420.0, 0, 640], [0, 420, 360], [0, 0, 1]])
+    lens = Intrinsics(K, 1280, 720, np.array([-0.05, 0.02, -0.01, 0.002]), fisheye=True)
+    rig = [replace(each, intrinsics=lens, T_world_camera=each.T_world_camera @ turn("y", 40)) for each in RIG]
+    for camera in rig:
+        write_openpose(tmp_path / camera.name, camera, {n: [place] for n, place in enumerate(PLACES)})
+    joints = poses(tmp_path, write(tmp_path / ("c.toml" if write is write_toml else "c.yaml"), rig))
+    assert np.linalg.norm(joints - reference, axis=-1).mean() < 0.01
 
 
 def test_the_command_says_what_it_concluded(take, tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from avp.errors import InputError
 from avp.recordings.open import open_recording
 from avp.recordings.video import RgbConverter
+from support.calibration_files import WRITERS
 from support.recording_files import (
     number_of,
     ring,
@@ -74,6 +75,24 @@ def test_dropped_frames_do_not_shift_a_camera(folder):
         {"a": 3},
         {"a": 4, "b": 2},
     ]
+
+
+def test_a_variable_frame_rate_keeps_its_stamps(folder):
+    times = [0, 0.033, 0.067, 0.133, 0.2, 0.233, 0.333]
+    write_video(folder / "a.mp4", 11)
+    write_video(folder / "b.MP4", len(times), stamps=times)
+    found = [views for views in numbers(open_recording(folder)) if "b" in views]
+    assert found == [{"a": round(30 * time), "b": number} for number, time in enumerate(times)]
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_is_found_among_other_files(tmp_path, name):
+    (tmp_path / "Calibration").mkdir()
+    path = WRITERS[name](tmp_path / "Calibration" / name.upper(), ring(["cam0", "cam1"]))
+    for stray in ("notes.txt", "config.yaml", "Config.toml", "Calibration/calibration log.txt"):
+        (tmp_path / stray).write_text("# nothing")
+    write_video(tmp_path / "cam1.mp4", 1)
+    assert open_recording(tmp_path).world.path == path
 
 
 def test_a_camera_without_frames_is_named_unless_it_was_left_out(folder, caplog):

@@ -158,6 +158,17 @@ def test_a_stopped_or_damaged_store_is_completed(take, tmp_path, here):
     assert keypoints_in(store) == keypoints_in(tmp_path / "whole") and len(keypoints_in(store)) == 90
 
 
+def test_the_people_settle_the_unit(tmp_path, here):
+    take = write_take(tmp_path / "take", 6)
+    write_toml(take / "calibration.toml", RIG[:2], scale=1000)
+    with pytest.raises(InputError, match="--units mm"):
+        prepare_recordings([take], tmp_path / "out", units="cm")
+    done = prepare_recordings([take], tmp_path / "out")
+    assert (done.worlds["take"].units_name, done.worlds["take"].units_from) == ("mm", "people")
+    view = Scene.read(done.scenes[0]).frames()[0].views[1]
+    np.testing.assert_allclose(view.camera.position, RIG[1].position, atol=1e-5)
+
+
 def test_other_work_is_never_mixed_in_or_overwritten(take, tmp_path, here):
     store = tmp_path / "out"
     prepare_recordings([take], store)

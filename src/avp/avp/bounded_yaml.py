@@ -28,7 +28,8 @@ def load_yaml(text: str | bytes, kind: Literal["base", "safe"]) -> Any:
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, AttributeError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f" in line {mark.line + 1}" if mark else ""
-        raise InputError(f"Not valid YAML{place}: {getattr(error, 'problem', error)}.") from error
+        hint = " It holds a no-break space, as pasted text may." if "\\xa0" in ascii(text) else ""
+        raise InputError(f"Not valid YAML{place}: {getattr(error, 'problem', error)}.{hint}") from error
 
 
 def _check_expansion(text: str | bytes) -> None:

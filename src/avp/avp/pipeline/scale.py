@@ -31,14 +31,15 @@ _log = logging.getLogger(__name__)
 # Statures, in m. Units are a factor of ten apart, so a child is never taken for an adult in another.
 _WALKING = (0.75, 2.3)  # from a toddler up; an adult in inches that are read as centimetres is below it
 _POSSIBLE = (0.4, 3.0)  # where the unit is stated, from a newborn up
-_ADULT = (1.4, 2.05)
+_ADULT = (1.35, 2.05)
 _TYPICAL = 1.7
 _FEWEST_SIGHTINGS = 3
 _SOME, _MOST = 0.2, 0.6  # shares of the people in the views, that the calibration explains
 _LEAN = np.cos(np.radians(15))  # of people as a whole, as on a treadmill: within this, an axis is up
 _LEVEL = np.cos(np.radians(2))  # the same where the axes are a camera's, and level only by chance
 _OFF_THE_FLOOR = 0.3  # m; an origin nearer to the floor is taken to be on it
-_GLIMPSED_INSTANTS, _GLIMPSED_CAMERAS = 10, 6  # a few seconds for the networks on a CPU
+#: Instants and cameras to look at, where the networks take about 0.2 s an image on one core.
+_TO_SETTLE, _TO_CONFIRM = (10, 6), (5, 4)
 
 #: Mistakes in writing a calibration, each with the way from the pose as read to the pose as meant.
 _MISTAKES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -59,13 +60,14 @@ def settled(recording: Recording, model: str = "full", device: str = "auto") -> 
 def _glimpse(recording: Recording, model: str, device: str) -> Survey:
     """By seeking, so that it takes no longer for a long recording or a dome."""
     streams = [stream for stream in recording.streams if not stream.camera.position_sigma]
-    streams = streams[:: -(-len(streams) // _GLIMPSED_CAMERAS) or 1]
+    instant_count, camera_count = _TO_SETTLE if recording.world.guessed else _TO_CONFIRM
+    streams = streams[:: -(-len(streams) // camera_count) or 1]
     cameras = [stream.camera for stream in streams]
     if len(streams) < 2:
         return Survey(cameras, [], recording.fps)
     indices = [stream.index() for stream in streams]
     times = [index.stamps for index in indices]
-    rate = _GLIMPSED_INSTANTS / (max(each[-1] - each[0] for each in times) + 1 / recording.fps)
+    rate = instant_count / (max(each[-1] - each[0] for each in times) + 1 / recording.fps)
     stamps, rows = sample(replace(recording, streams=streams), times, rate)
     from avp.perception.estimator import PoseEstimator  # slow to import
 

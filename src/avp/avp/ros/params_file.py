@@ -49,6 +49,8 @@ def _load(path: Path) -> Any:
             text = file.read(MAX_YAML_CHARACTERS + 1)
     except OSError as error:
         raise InputError(f"Cannot read the parameter file: {error.strerror}.") from error
+    if not text.strip():  # as a failed copy leaves it; its limits would silently be the defaults
+        raise InputError("The parameter file is empty.")
     return load_yaml(text, "safe") or {}
 
 

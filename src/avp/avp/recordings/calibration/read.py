@@ -38,9 +38,9 @@ def read_calibration(path: Path) -> Calibration:
     return calibration
 
 
-def read_rig(path: Path, units: str | None = None, up: str | None = None) -> list[Camera]:
+def read_rig(path: Path | str, units: str | None = None, up: str | None = None) -> list[Camera]:
     """The cameras, in metres with z up."""
-    return placed_rig(path, units, up)[0]
+    return placed_rig(Path(path).expanduser(), units, up)[0]
 
 
 def placed_rig(path: Path, units: str | None, up: str | None) -> tuple[list[Camera], World]:
@@ -98,6 +98,7 @@ def _read_text(path: Path) -> str:
     if len(data) > MAX_CALIBRATION_BYTES:
         raise InputError(f"it is larger than {MAX_CALIBRATION_BYTES // 10**6} MB.")
     text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # from a web page; no format takes it for a space
     if not text.strip():
         raise InputError("it is empty.")
     return text
