@@ -157,7 +157,7 @@ def compare(label: str, folders: list[Path], arguments: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=6, help="of the shorter recording")
+    parser.add_argument("--minutes", type=float, default=4, help="of the shorter recording")
     parser.add_argument("--fusion", default="filter")
     parser.add_argument("--overlay", action="store_true", help="also draw every fifth frame, which is slow")
     arguments = parser.parse_args()
