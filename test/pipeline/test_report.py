@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from base64 import b64decode
 from dataclasses import replace
 
 import numpy as np
@@ -65,3 +66,16 @@ def test_a_long_recording_is_thinned(result, tmp_path, monkeypatch):
 def test_nobody_is_said(tmp_path):
     result = avp.reconstruct(avp.from_keypoints(np.full((2, 3, 17, 2), np.nan), RIG, 25))
     assert "Nobody was found." in contents(result, tmp_path / "report.html")["notes"]
+
+
+def test_a_moving_camera_moves(result, tmp_path):
+    recording = result.details.recording
+    first, *others = recording.streams
+    poses = {0.2: RIG[0], 0.7: RIG[1]}  # it has none where only the others have frames
+    index = replace(first.index(), stamps=np.array(list(poses)))
+    moving = replace(first, camera_at=poses.__getitem__, index=lambda: index)
+    details = replace(result.details, recording=replace(recording, streams=[moving, *others]))
+    cameras = contents(avp.Result(details), tmp_path / "report.html")["cameras"]
+    moved, fixed, _ = (np.frombuffer(b64decode(each["frusta"]), "<f4").reshape(-1, 5, 3) for each in cameras)
+    np.testing.assert_allclose(moved[[0, -1], 0], [RIG[0].position, RIG[1].position], atol=1e-5)
+    assert (len(moved), len(fixed)) == (FRAMES, 1)

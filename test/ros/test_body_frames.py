@@ -1,7 +1,9 @@
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from avp_interfaces.msg import DetectionArray
 from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import serialize_message
@@ -12,9 +14,12 @@ from avp.geometry.skeleton import JOINT, JOINT_NAMES, Skeletons
 from avp.geometry.transforms import apply, rigid
 from avp.recordings.body_frames import LINKS, holds_people, link_poses
 from avp.recordings.messages import from_stamp
+from avp.recordings.openpose import to_detections
 from avp.recordings.transform_tree import TransformTree
+from avp.ros import convert, qos
 from avp.ros.body_frames import BodyFrames, to_body_frames
 from avp.ros.tf import MOVING, TransformListener, TransformPublisher, to_transform_stamped
+from support.recording_files import ring
 
 LEFT = {
     "nose": (0.1, 0, 1.58),
@@ -85,3 +90,26 @@ def test_the_rate_is_limited_and_our_listeners_skip_people(probe):
     assert stamps == pytest.approx([5.0, 5.1, 1.0])
     probe.until(lambda: others.send(1.0, "map", "eye", np.eye(4)) or listener.lookup("eye") is not None)
     assert listener.lookup("body_7") is None
+
+
+def test_the_reconstruction_node_puts_people_on_tf(probe, start_node):
+    rig = ring(["a", "b", "c"], (640, 480))
+    start_node("reconstruction", cameras=[f"/{camera.name}" for camera in rig])
+    heard, transforms = probe.collect(TFMessage, "/tf", MOVING), TransformPublisher(probe.node)
+    views = [probe.node.create_publisher(DetectionArray, f"/{each.name}/poses", qos.RESULTS) for each in rig]
+    for camera in rig:
+        transforms.send_static("map", camera.name, camera.T_world_camera)
+
+    def film():
+        stamp = time.time()
+        for camera, publisher in zip(rig, views, strict=True):
+            header = convert.to_header(stamp, camera.name)
+            found = to_detections(np.insert(camera.project(STANDING), 2, 0.9, axis=1)[None])
+            info = convert.to_camera_info(header, camera.intrinsics)
+            publisher.publish(convert.to_detection_array(header, info, found))
+
+    probe.until(lambda: film() or len(heard) >= 3, 180.0)  # with cold caches the node compiles first
+    tree, body = TransformTree(), heard[-1].transforms[0].child_frame_id
+    tree.add(heard[-1], static=False)
+    wrist = tree.lookup(body.replace("body", "l_wrist"))
+    np.testing.assert_allclose(wrist[:3, 3], LEFT["wrist"], atol=0.1)

@@ -133,7 +133,11 @@ function drawCameras(pen, project) {
       pen.globalAlpha = 1;
     }
     if (used || cameras.length <= 12) {
-      pen.fillText(name.length > 16 ? `…${name.slice(-15)}` : name, apex[0], apex[1] - 10);
+      const label = name.length > 16 ? `${name.slice(0, 8)}…${name.slice(-7)}` : name;
+      const half = pen.measureText(label).width / 2 + 4, width = pen.canvas.clientWidth;
+      const x = Math.min(Math.max(apex[0], half), width - half);
+      const top = Math.min(...[apex, ...corners].map(([, y]) => y));
+      if (apex[0] > 0 && apex[0] < width) pen.fillText(label, x, top - 5);
     }
   }
 }

@@ -129,7 +129,10 @@ def _track(camera: Camera, recording: Recording, stamps: np.ndarray) -> list[Cam
     if camera.name not in moving or not len(stamps):
         return [camera]
     rows = np.linspace(0, len(stamps) - 1, min(len(stamps), MOST_CAMERA_POSES // len(moving))).round()
-    return [moving[camera.name].posed(float(stamps[int(row)])) for row in rows]
+    stream = moving[camera.name]
+    own = stream.index().stamps  # at any other stamp it may have no pose
+    nearest = np.interp(stamps[rows.astype(int)], own, np.arange(len(own))).round().astype(int)
+    return [stream.posed(stamp) for stamp in own[nearest].tolist()]
 
 
 def _frustum(camera: Camera) -> np.ndarray:
