@@ -80,7 +80,7 @@ def test_options_reach_the_reader_and_the_pipeline(walk, tmp_path):
         (["--fps", "nan"], "--fps"),
         (["--cameras", "cam9"], "cam1, cam2, cam3"),
         (["--calibration", "absent.toml"], "absent.toml"),
-        (["-o", "a.xlsx"], ".npz, .csv, .mp4"),
+        (["-o", "a.xlsx"], ".npz, .csv, .html, .trc, .c3d, .mp4"),
     ],
 )
 def test_bad_input_gets_a_message_and_writes_nothing(walk, tmp_path, options, cause):
@@ -100,7 +100,7 @@ def test_pairwise_fusion_needs_two_views(walk, tmp_path, views, people):
 @pytest.mark.parametrize("fusion", ["filter", "pairwise"])
 def test_unreadable_frames_are_skipped(walk, tmp_path, monkeypatch, fusion):
     recording = open_recording(walk, fps=25)  # which samples every file of one so short
-    monkeypatch.setattr("avp.recordings.open.open_recording", lambda *_: recording)
+    monkeypatch.setattr("avp.recordings.open.open_recording", lambda *_, **__: recording)
     for camera in ("cam1", "cam2", "cam3"):
         for path in sorted((walk / camera).iterdir())[7:9]:
             path.write_text('{"peo')
@@ -122,7 +122,7 @@ def test_a_recording_that_breaks_off_keeps_its_first_part(walk, tmp_path, monkey
         raise InputError("cam1.mp4: stamps jump back.")
 
     monkeypatch.setattr(
-        "avp.recordings.open.open_recording", lambda *_: replace(recording, instants=instants)
+        "avp.recordings.open.open_recording", lambda *_, **__: replace(recording, instants=instants)
     )
     result = run(walk, "--json", "-o", tmp_path / "a.npz", "-o", tmp_path / "a.mp4")
     assert (result.exit_code, json.loads(result.stdout)["complete"]) == (2, False)

@@ -68,7 +68,9 @@ class World:
     @property
     def up_name(self) -> str:
         axis = nearest_axis(np.array(self.up))
-        return axis if self.up == axis_vector(axis) else ",".join(f"{part:.4f}" for part in self.up)
+        return (
+            axis if self.up == axis_vector(axis) else ",".join(f"{round(part, 4) + 0:g}" for part in self.up)
+        )
 
     def same_as(self, other: "World") -> bool:
         """Whether both put the cameras in the same places."""
@@ -101,7 +103,7 @@ class World:
     def describe(self) -> str:
         units = self.units_name if self.units_name in METRES else f"units of {self.units_name} m"
         text = (
-            f"{self.path.name if self.path else 'tf'} is in {units} ({_SOURCES[self.units_from]}), "
+            f"{self.path.name if self.path else 'The input'} is in {units} ({_SOURCES[self.units_from]}), "
             f"and {self.up_name} is up ({_SOURCES[self.up_from]})"
         )
         if self.lift:
