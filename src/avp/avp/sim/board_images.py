@@ -23,7 +23,7 @@ def board_images(
     rng = np.random.default_rng(seed)
     picture = cv2.resize(picture, None, fx=1 / 6, fy=1 / 6, interpolation=cv2.INTER_AREA)
     size = np.array([lens.width, lens.height])
-    plane = lens.normalize(np.indices(size, float).T).astype(np.float32)
+    plane = lens.normalize(np.indices((lens.width, lens.height), float).T).astype(np.float32)
     centred = np.array([[1, 0, -picture.shape[1] / 2], [0, 1, -picture.shape[0] / 2], [0, 0, 1]])
     for _ in range(count):
         sight = np.append(lens.normalize(size * (0.5 + rng.uniform(-wander, wander, 2))), 1)

@@ -67,7 +67,7 @@ class Board:
                 or detector.getBoard().checkCharucoCornersCollinear(ids)
             ):
                 continue
-            points = np.array(detector.getBoard().getChessboardCorners())[ids.ravel()]
+            points = np.array(detector.getBoard().getChessboardCorners())[ids.ravel().astype(int)]
             return BoardView(ids.ravel(), points.astype(float), self._refined(grey, pixels.reshape(-1, 2)))
         return None
 

@@ -95,7 +95,7 @@ def _distinct(views: Sequence[BoardView], least: float) -> list[BoardView]:
     nearest = np.full(len(views), np.inf)
     taken: list[BoardView] = []
     while len(taken) < _MOST_VIEWS and nearest.max() >= least:
-        taken.append(views[nearest.argmax()])
+        taken.append(views[int(nearest.argmax())])
         moves = np.ma.masked_invalid(np.linalg.norm(pixels - pixels[nearest.argmax()], axis=-1))
         nearest = np.minimum(nearest, moves.mean(axis=1).filled(np.inf))
     return taken
