@@ -240,16 +240,19 @@ class _Loop:
                 frames = [
                     Frame(
                         camera.name,
-                        instant.stamp,
+                        instant.stamp_of(camera.name),
                         np.asarray(image),
-                        predicted_keypoints(people, camera, instant.stamp),
+                        predicted_keypoints(people, camera, instant.stamp_of(camera.name)),
                         if_moving(camera),
                     )
                     for camera, image in contents.items()
                 ]
             found = self.estimator.estimate(frames)
         with self.timing("fusion"):
-            observations = [Observation(instant.stamp, *view) for view in zip(contents, found, strict=True)]
+            observations = [
+                Observation(instant.stamp_of(camera.name), camera, detections)
+                for camera, detections in zip(contents, found, strict=True)
+            ]
             self._fusion.update(observations)
         self._seen += observations
         return observations

@@ -144,7 +144,10 @@ class Comparison:
 
     @property
     def error_px(self) -> float:
+        """The median over the half of the joints that the reference is surest of in this image."""
         misses = np.linalg.norm(self._misses, axis=-1) * self.footage.camera.intrinsics.focal
+        doubts = np.hypot(self._factor[0], self._factor[2])[:, 0]
+        misses = misses[np.argsort(doubts)[: (len(doubts) + 1) // 2]]
         return float(np.median(misses)) if len(misses) else np.nan
 
     @cached_property

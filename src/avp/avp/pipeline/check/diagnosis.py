@@ -67,15 +67,16 @@ def shows_timing(start: Comparison, fps: float) -> bool:
     return lag > 0 and any(_is_sure(gains(lagged(start, each), start)) for each in (lag, -lag))
 
 
-def diagnose(start: Comparison, fps: float) -> Diagnosis:
+def diagnose(start: Comparison, fps: float, slack: float = 1.0) -> Diagnosis:
+    """`slack` multiplies the least shift, turn and scale that count as a fault."""
     timed = best_lag(start)
     delay, late_gain = timed.guess.lag / fps, _gain(start, timed)
-    misplaced = _misplaced(start)
+    misplaced = _misplaced(start, slack)
     clear = abs(timed.guess.lag) > 1 or late_gain > _ONE_FRAME_GAIN * timed.in_place
     if clear and abs(delay) >= _LEAST_DELAY and late_gain > misplaced.gain and not _is_unexplained(timed):
         frames = f"{abs(timed.guess.lag)} frame{'s' * (abs(timed.guess.lag) > 1)}"
         text = f"is {1000 * abs(delay):.0f} ms {'late' if delay > 0 else 'early'} ({frames})"
-        if also := _misplaced(timed).fault:
+        if also := _misplaced(timed, slack).fault:
             return Diagnosis(
                 Fault(also.kind, f"{text}, and {also.text}", also.shift, also.turn, also.scale, delay),
                 late_gain,
@@ -92,7 +93,7 @@ def _is_unexplained(comparison: Comparison) -> bool:
     return bool(chances >= FEWEST_SIGHTINGS and comparison.in_place < _UNEXPLAINED * chances)
 
 
-def _misplaced(start: Comparison) -> Diagnosis:
+def _misplaced(start: Comparison, slack: float) -> Diagnosis:
     fits = {kind: (searched if is_lost(start) else refined)(start, kind) for kind in PARTS}
     earned = {kind: _gain(start, fit) for kind, fit in fits.items() if not _is_unexplained(fit)}
     if not any(earned.values()):
@@ -102,10 +103,10 @@ def _misplaced(start: Comparison) -> Diagnosis:
     # A shift and a turn can cancel, so both come out too large: one alone must be over its limit too.
     tried = [each for each in PARTS if len(PARTS[each]) <= 3] if len(PARTS[kind]) > 3 else [kind]
     if not is_lost(start) and not any(
-        earned.get(each) and _size(start, fits[each].guess) > 1 for each in tried
+        earned.get(each) and _size(start, fits[each].guess) > slack for each in tried
     ):
         return Diagnosis()
-    if _size(start, fits[kind].guess) <= 1:
+    if _size(start, fits[kind].guess) <= slack:
         return Diagnosis()
     return Diagnosis(_described(kind, start, fits[kind].guess), earned[kind])
 

@@ -14,6 +14,7 @@ _REWEIGHTINGS = 2
 _OUTLIER = 3.0  # sigmas at which a ray counts half
 _FEWEST_JOINTS = 6
 _LIMBS = np.array([(0, 6), (6, 8), (8, 10), (1, 7), (7, 9), (9, 11)])  # shoulder to ankle, among the 12
+_STRIDE = 0.7  # m
 _SHOULDER_TO_ANKLE = 1.33  # m along an adult's bones
 
 
@@ -27,7 +28,7 @@ class Reference:
     metre: float  # in the calibration's unit, going by the people's size
 
     @classmethod
-    def of_tracks(cls, instants: Sequence[int], people: Sequence[Skeletons]) -> Reference:
+    def of_tracks(cls, instants: np.ndarray, people: Sequence[Skeletons]) -> Reference:
         """From the people at some of the survey's instants."""
         everyone = Skeletons.joined(0.0, people)
         rows = np.repeat(instants, [len(each) for each in people])
@@ -36,6 +37,13 @@ class Reference:
 
     def __len__(self) -> int:
         return len(self.instants)
+
+    def places(self) -> int:
+        """How many spots, a stride apart, the people are seen at."""
+        left, count = np.nanmean(self.joints, axis=1), 0
+        while len(left):
+            left, count = left[np.linalg.norm(left - left[0], axis=1) > _STRIDE * self.metre], count + 1
+        return count
 
 
 class Triangulation:

@@ -18,6 +18,9 @@ _FEWEST_INSTANTS, _MOST_INSTANTS = 16, 160
 _MOST_DIAGNOSED = 8  # cameras in each round, the worst first: this bounds the time for a dome
 _CAMERAS_A_SUSPECT = 6  # so many let one more be set aside in the same round
 _RIVAL = 0.85  # share of the best evidence at which another of three cameras may as well be the cause
+_ENOUGH_PLACES = 6  # that people are seen at, to tell several small faults apart
+_SLACK = 2.5  # times the usual limits, with fewer
+_TRACE = 0.6  # of the usual limits: a fault of this size in the rest leaves the first in doubt
 _PAIR_MISS = 1.5  # sigmas by which two cameras' rays usually miss, above which they disagree
 _PAIR_SHARE = 0.2  # of the people that two cameras see at once, under which they show different things
 
@@ -47,6 +50,7 @@ class _Inquiry:
     def __init__(self, survey: Survey, quick: bool) -> None:
         self._survey, self._fps = survey, survey.fps
         self._footage = {camera.name: Footage(survey, camera.name, camera) for camera in survey.cameras}
+        self._slack = 1.0
         self._rivals: dict[str, Fault] = {}
         for views in (_QUICK_VIEWS, _VIEWS) if quick else (_VIEWS,):
             self._instants = min(max(views // len(survey.cameras), _FEWEST_INSTANTS), _MOST_INSTANTS)
@@ -57,10 +61,19 @@ class _Inquiry:
     def findings(self, second_look: SecondLook | None) -> Findings:
         count = len(self._footage)
         while len(self._trusted) > 2 and 2 * len(self._trusted) >= count and (worst := self._worst()):
+            few_places = self._starts[worst[0]].reference.places() < _ENOUGH_PLACES
             self._trust([camera for camera in self._trusted if camera.name not in worst])
+            if few_places and self._slack < _SLACK and self._rest_in_doubt():
+                # No one camera accounts for it, and at so few spots some small move fits any error.
+                self._slack, self._rivals = _SLACK, {}
+                self._trust(self._survey.cameras)
         # Only now is the reference free of the suspects, so that sizes are right and the innocent cleared.
         aside = [name for name in self._footage if self._footage[name].camera not in self._trusted]
-        faults = {name: fault for name in aside if (fault := diagnose(self._starts[name], self._fps).fault)}
+        faults = {
+            name: fault
+            for name in aside
+            if (fault := diagnose(self._starts[name], self._fps, self._slack).fault)
+        }
         faults |= self._swaps(list(faults))
         if second_look and (doubtful := self._doubtful(faults)):
             faults |= second_look(doubtful)
@@ -99,13 +112,19 @@ class _Inquiry:
 
     def _worst(self) -> list[str]:
         off = sorted(self._off, key=lambda name: self._starts[name].in_place / self._starts[name].chances)
-        found = {name: diagnose(self._starts[name], self._fps) for name in off[:_MOST_DIAGNOSED]}
+        found = {name: diagnose(self._starts[name], self._fps, self._slack) for name in off[:_MOST_DIAGNOSED]}
         ranked = sorted((name for name in found if found[name].fault), key=lambda name: -found[name].gain)
         if len(self._footage) == 3:
             for name in ranked[1:]:
                 if (fault := found[name].fault) and found[name].gain >= _RIVAL * found[ranked[0]].gain:
                     self._rivals[name] = fault
         return ranked[: max(len(self._trusted) // _CAMERAS_A_SUSPECT, 1)]
+
+    def _rest_in_doubt(self) -> bool:
+        faults = (
+            diagnose(self._starts[name], self._fps, _TRACE).fault for name in self._off[:_MOST_DIAGNOSED]
+        )
+        return len(self._trusted) < 3 or any(faults)
 
     def _swaps(self, suspects: list[str]) -> dict[str, Fault]:
         lost, swaps = [name for name in suspects if is_lost(self._starts[name])][:_MOST_DIAGNOSED], {}
@@ -144,6 +163,11 @@ class _Inquiry:
         good = [camera.name for camera in cameras if camera.verdict == "good"]
         untimed = [name for name in good if not shows_timing(self._starts[name], self._fps)]
         gaps = []
+        if self._slack == _SLACK and not any(camera.fault for camera in cameras):
+            gaps.append(
+                "The cameras disagree somewhat, but people stay in too few places to tell why: "
+                "only a large fault would be named."
+            )
         if unknown:
             gaps.append(
                 f"Not checked: {listed(unknown)}. Too few people show there and in two other cameras."
