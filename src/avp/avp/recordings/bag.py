@@ -1,6 +1,7 @@
 """A bag as a recording: each camera's images or keypoints, with its lens and its pose."""
 
 import logging
+from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -92,6 +93,9 @@ def open_bag(
         raise InputError(f"Cannot use the bag {path}: {'; '.join(lacks)}.")
     if lacks:
         _log.warning("Going on with the other cameras of %s: %s.", path, "; ".join(lacks))
+    for frame, count in Counter(camera.frame for camera in cameras if camera.frame and not rig).items():
+        if count > 1 and len({stream.camera.T_world_camera.tobytes() for stream in streams}) < len(streams):
+            _log.warning("%d cameras have the frame %r, and so one pose. Each needs its own.", count, frame)
     inputs = [path, *bag.files, *([calibration.path] if calibration else [])]
     recording = from_streams(streams, every, has_images, inputs)
     if world and not all(stream.camera_at for stream in streams):
@@ -135,6 +139,10 @@ def _paired(
 def _lens(bag: BagReader, camera: BagCamera, given: Intrinsics | None, has_images: bool) -> Intrinsics:
     size = camera.image_size(bag) if has_images else None
     lens = given or camera.lens
+    if given and given.distortion.any() and "image_rect" in camera.topic:
+        _log.warning(
+            "%s is rectified, yet its calibration has distortion. Is it of the raw images?", camera.topic
+        )
     if lens is None or (camera.fault and not given):
         cause = camera.fault or f"{camera.name} has no {camera.info_topic}"
         raise InputError(f"{cause} (give its calibration with --calibration)")

@@ -14,7 +14,8 @@ _MOST_HEIGHTS = 500  # looked up over the whole flight; enough for their median
 def resting_floor(streams: Sequence[Stream]) -> float | None:
     """Known where a moving camera rested at first, and then climbed."""
     floors = (_floor_under(stream) for stream in streams if stream.camera_at)
-    return next((floor for floor in floors if floor is not None), None)
+    known = [floor for floor in floors if floor is not None]
+    return float(np.median(known)) if known else None
 
 
 def _floor_under(stream: Stream) -> float | None:

@@ -3,6 +3,7 @@
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
@@ -102,9 +103,8 @@ class Recorder(AvpNode):
         self._bag.add_topic(topic, message_type, latched)
         self._losses[topic] = Losses(partial(self.count_publishers, topic))
         numbered = hasattr(Subscription, "CallbackType")  # Humble gives a callback nothing but the message
-        self.create_subscription(
-            message_class, topic, count_and_write if numbered else write, quality, raw=True
-        )
+        callback: Any = count_and_write if numbered else write
+        self.create_subscription(message_class, topic, callback, quality, raw=True)
 
 
 def message_definition(message_type: str) -> str:
