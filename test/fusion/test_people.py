@@ -91,7 +91,6 @@ def test_one_leaves_and_another_enters_with_no_looks_to_tell_them_apart(pause, p
     assert len(estimates[-20]) == 1
 
 
-@wrong("After 8 degrees of walking, the one camera's own bearing counts as a second view.")
 def test_a_bystander_who_walks_behind_someone_in_one_view_is_left_out():
     first, *others = ring(4)
     truths = [standing([(0, 0)], frame / FPS) for frame in range(100)]

@@ -66,9 +66,13 @@ def _count_sighting(track: Record, sighting: Record, camera_count: int, tuning: 
         store_vector(track.bearing, 0, bearing)
         track.last_triangulated = track.stamp
     # In a rig, what one camera alone sees is a poster or a passer-by. A robot must heed everyone.
-    if triangulates or camera_count == 1 or is_moving(sighting):
+    # Walking across one camera's image changes the bearing too, and confirms nothing.
+    alone, eye = camera_count == 1 or is_moving(sighting), vector_at(sighting.eye, 0)
+    if alone or (triangulates and eye != vector_at(track.eye, 0)):
         track.odds += sighting.odds
+    if alone or triangulates:
         track.doubters = 0
+    store_vector(track.eye, 0, eye)
     placed = track.last_triangulated > -np.inf or track.instants >= _MONOCULAR_SIGHTINGS
     if placed and track.odds >= tuning.confirm_odds:
         track.confirmed = 1

@@ -38,7 +38,8 @@ def describe(tracks: np.ndarray, chosen: np.ndarray, tunings: np.ndarray) -> Des
         store_vector(velocities[row], 0, trunk_mean(track.mean, VELOCITY))
         unaveraged = tuning.lasting_share * track.disagreement / max(track.view_count, 1.0)
         # The filter expects someone still to stay so, but unwatched they may have left.
-        strayed = (1 - track.activity.max()) * _SETTING_OFF * max(track.stamp - track.last_seen - _BLINK, 0.0)
+        unseen = track.stamp - max(track.last_seen, track.born)
+        strayed = (1 - track.activity.max()) * _SETTING_OFF * max(unseen - _BLINK, 0.0)
         lasting = diagonal(tuning.bias_sigma**2 + unaveraged + track.camera_variance + strayed**2)
         for joint in range(JOINT_COUNT):
             if joint < FACE_COUNT:

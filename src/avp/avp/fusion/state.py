@@ -70,6 +70,7 @@ TRACK = np.dtype(
         ("instants", np.int64),  # in which it was seen
         ("odds", float),  # that it is a person, summed over its matches
         ("bearing", float, (3,)),  # from where it was last seen anew
+        ("eye", float, (3,)),  # of the camera that saw it last
         ("last_triangulated", float),  # when it was last seen from a new bearing
         ("misses", np.int64),  # views that had it in plain sight, since it was last seen
         ("doubters", np.int64),  # a bit for each camera with such a view, since it was last triangulated
