@@ -240,19 +240,16 @@ class _Loop:
                 frames = [
                     Frame(
                         camera.name,
-                        instant.stamp_of(camera.name),
+                        instant.stamp,
                         np.asarray(image),
-                        predicted_keypoints(people, camera, instant.stamp_of(camera.name)),
+                        predicted_keypoints(people, camera, instant.stamp),
                         if_moving(camera),
                     )
                     for camera, image in contents.items()
                 ]
             found = self.estimator.estimate(frames)
         with self.timing("fusion"):
-            observations = [
-                Observation(instant.stamp_of(camera.name), camera, detections)
-                for camera, detections in zip(contents, found, strict=True)
-            ]
+            observations = [Observation(instant.stamp, *view) for view in zip(contents, found, strict=True)]
             self._fusion.update(observations)
         self._seen += observations
         return observations
