@@ -5,8 +5,8 @@ import sys
 
 import typer
 
-from avp.cli.check import check
 from avp.cli.calibrate import calibrate
+from avp.cli.check import check
 from avp.cli.demo import demo
 from avp.cli.doctor import doctor
 from avp.cli.evaluate import evaluate

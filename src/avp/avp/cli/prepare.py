@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
-from avp.cli.inputs import Units, Up, check_calibration_given
-from avp.cli.inputs import PoseTopic
+from avp.cli.inputs import PoseTopic, Units, Up, check_calibration_given
 from avp.cli.output import JsonOption, note, progress, report
 from avp.errors import InputError, unknown_name
 
