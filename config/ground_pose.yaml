@@ -35,6 +35,8 @@
     # nav2_action: "/navigate_to_pose"
     ## Seconds from the first start, then stop and exit. 0 drives until told.
     # duration: 0.0
+    ## States that the base is in a simulator of your own, such as Gazebo, which allows use_sim_time.
+    # simulated_base: false
 
 /ground_simulator:
   ros__parameters:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from avp_interfaces.msg import SkeletonArray
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.parameter import Parameter
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from visualization_msgs.msg import MarkerArray
@@ -17,7 +18,7 @@ from avp.geometry.skeleton import pelvis
 from avp.recordings.bag_reader import BagReader
 from avp.recordings.messages import from_skeleton_array, from_stamp
 from avp.ros import names, qos
-from avp.ros.parameters import validated
+from avp.ros.parameters import declare, validated
 from avp.ros.plan import plan, settings_of
 from avp.sim.motion import open_motion
 from avp.sim.renderer import Renderer
@@ -90,7 +91,9 @@ def test_the_argument_reaches_every_node():
     assert all("use_sim_time:=true" in process.ros_arguments for process in plan("multiview_pose", given))
 
 
-@pytest.mark.parametrize("node", ["robot", "camera", "replay", "simulator", "ground_simulator"])
+@pytest.mark.parametrize(
+    "node", ["robot", "ground_robot", "camera", "replay", "simulator", "ground_simulator"]
+)
 def test_what_runs_in_real_time_refuses_simulated_time(node):
     with pytest.raises(InputError, match="cannot follow use_sim_time"):
         validated(settings_of(node), {"use_sim_time": True}, node)
@@ -99,3 +102,26 @@ def test_what_runs_in_real_time_refuses_simulated_time(node):
 def test_a_real_drone_is_refused_before_any_node_starts():
     with pytest.raises(InputError, match="/drone1/robot cannot follow use_sim_time"):
         plan("drone_pose", {"robot": "crazyflie", "use_sim_time": "true"})
+
+
+def test_a_base_follows_simulated_time_only_if_it_is_said_to_be_simulated(tmp_path):
+    file = tmp_path / "robot.yaml"
+    given = {
+        "robot": "cmd_vel",
+        "camera": "/camera/image_raw",
+        "params_file": str(file),
+        "use_sim_time": "true",
+    }
+    real = "/ground1/ground_robot:\n  ros__parameters:\n    fence: [-2.0, -2.0, 2.0, 2.0]\n"
+    file.write_text(real)
+    with pytest.raises(InputError, match="ground_robot cannot follow use_sim_time.*simulated_base"):
+        plan("ground_pose", given)
+    file.write_text(real + "    simulated_base: true\n")
+    (robot,) = (process for process in plan("ground_pose", given) if process.robot)
+    assert {"use_sim_time:=true", "simulated_base:=true"} <= set(robot.ros_arguments)
+
+
+def test_a_running_driver_cannot_be_switched_to_simulated_time(probe):
+    declare(probe.node, settings_of("ground_robot"))
+    assert not probe.node.set_parameters([Parameter("use_sim_time", value=True)])[0].successful
+    assert not probe.node.get_clock().ros_time_is_active

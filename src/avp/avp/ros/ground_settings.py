@@ -1,7 +1,8 @@
 """The parameters of a ground robot's node."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
@@ -28,6 +29,8 @@ _SIMULATED_BASE = {
 
 
 class GroundSettings(RobotSettings):
+    real_time = "a real base's timeouts must run. For one in Gazebo, set `simulated_base: true`"
+
     robot: str = "sim"
     """sim starts by itself, and reaches only the simulator. cmd_vel and nav2 wait for a call to start."""
     fence: list[float] = Field(default=[])
@@ -55,6 +58,12 @@ class GroundSettings(RobotSettings):
     """Nav2's NavigateToPose, with robot:=nav2."""
     duration: NonNegativeFloat = 0.0
     """Seconds from the first start, then stop and exit. 0 drives until told."""
+    simulated_base: bool = False
+    """States that the base is in a simulator of your own, such as Gazebo, which allows use_sim_time."""
+
+    @classmethod
+    def needs_real_time(cls, values: Mapping[str, Any]) -> bool:
+        return not values.get("simulated_base")
 
     def limits(self) -> FlightLimits:
         corners = self.fence or (_SIMULATOR_FENCE if self.robot == "sim" else [])

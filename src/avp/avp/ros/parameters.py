@@ -10,8 +10,6 @@ from rclpy.node import Node
 
 from avp.errors import InputError, unknown_name
 
-#: An absolute ROS name, such as /drone1/camera.
-
 
 def absolute_name(name: str) -> str:
     """The name of a topic or a namespace, or an InputError."""
@@ -23,6 +21,7 @@ def absolute_name(name: str) -> str:
     return name
 
 
+#: An absolute ROS name, such as /drone1/camera.
 Namespace = Annotated[str, AfterValidator(absolute_name)]
 
 
@@ -32,6 +31,10 @@ class NodeSettings(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
     #: Why the node cannot follow `use_sim_time`, if it cannot.
     real_time: ClassVar[str] = ""
+
+    @classmethod
+    def needs_real_time(cls, values: Mapping[str, Any]) -> bool:
+        return bool(cls.real_time)
 
     def check(self) -> None:
         """Raise InputError if the node could not run so. A launch calls this before any node starts."""
@@ -47,7 +50,7 @@ def is_builtin(name: str) -> bool:
 
 def validated(kind: type[Settings], values: Mapping[str, Any], node_name: str) -> Settings:
     """The settings with these values, or an InputError that names the parameter at fault."""
-    if kind.real_time and values.get("use_sim_time"):
+    if kind.needs_real_time(values) and values.get("use_sim_time"):
         raise InputError(
             f"{node_name} cannot follow use_sim_time: {kind.real_time}. To play a bag with its clock, launch "
             "multiview_pose with cameras:= and use_sim_time:=true."
@@ -81,4 +84,6 @@ def declare(node: Node, kind: type[Settings], changeable: Collection[str] = ()) 
             description=description, read_only=name not in changeable, dynamic_typing=True
         )
         node.declare_parameter(name, value, descriptor, ignore_override=True)
+    if kind.needs_real_time(overrides):  # or `ros2 param set` could stop its clock later
+        node.set_descriptor("use_sim_time", ParameterDescriptor(read_only=True, dynamic_typing=True))
     return settings
