@@ -113,7 +113,8 @@ def test_bags_and_rooms_through_the_command(tmp_path, here, caplog):
     for parent in ("monday", "tuesday"):
         with Bag(tmp_path / parent / "bag") as bag:
             for number in range(12):
-                bag.place(RIG[number // 4], number / 10)
+                if number < 4:  # it moves, and its pose is then lost
+                    bag.link("map", RIG[0].name, RIG[number // 2].T_world_camera, number / 10)
                 bag.poses(number / 10, RIG[0], PERSON[None])
                 bag.truth(number / 10, PERSON[None])
     inputs = [tmp_path / "monday", tmp_path / "tuesday/bag", write_habitat(tmp_path / "flat")]

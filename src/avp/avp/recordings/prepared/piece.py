@@ -129,8 +129,8 @@ class Piece:
         rows = slice(*self._detections[view : view + 2])
         if rows.start == rows.stop:
             return Detections.nobody()
-        stored = (key for key in _STORED_AS if key in self._arrays)
-        return Detections(**{key: self._arrays[key][rows].astype(float) for key in stored})
+        stored = {key: self._arrays[key][rows].astype(float) for key in _STORED_AS if key in self._arrays}
+        return Detections(**stored, scenery=None)
 
 
 def camera_numbers(camera: Camera) -> np.ndarray:
