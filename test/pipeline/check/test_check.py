@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from rosbags.rosbag2 import StoragePlugin
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
@@ -21,6 +22,7 @@ from avp.recordings.recording import Instant, Recording
 from avp.sim.modelled_detector import ModelledDetector
 from avp.sim.motion import open_motion
 from avp.sim.ring import ring
+from support.bags import Bag
 from support.recording_files import PERSON
 
 RIG, FPS, FRAMES = ring(4, seed=100), 25, 60
@@ -185,3 +187,28 @@ def test_the_commands_say_so(tmp_path):
     mended = run("reconstruct", "--json", "-o", str(tmp_path / "poses.npz"))
     assert (mended.exit_code, json.loads(mended.stdout)["left_out"]) == (0, ["cam2"])
     assert "cm from its calibrated place. It was left out." in mended.stderr
+    assert "Reconstructing again" in mended.stderr
+
+
+def test_a_few_frames_of_people_in_few_places_cost_no_camera_for_a_small_fault():
+    few = scene()[1][:6]
+    assert not checked(spoiled(shift=(0.1, 0, 0.11)), few).faults
+    assert list(checked(spoiled(degrees=(0, 5, 0)), few).faults) == ["cam2"]
+
+
+@pytest.mark.parametrize("storage", [StoragePlugin.MCAP, StoragePlugin.SQLITE3])
+def test_a_bag_is_checked(tmp_path, storage):
+    def verdict(name, rig, lag=0):
+        with Bag(tmp_path / name, storage) as bag:
+            for index, camera in enumerate(rig):
+                bag.place(camera)
+                for truth in scene()[0]:
+                    bag.poses(10 + truth.stamp + lag * (index == 1) / FPS, RIG[index], truth.joints)
+        found = json.loads(CliRunner().invoke(app, ["check", str(tmp_path / name), "--json"]).stdout)
+        return found["verdict"], [
+            (each["name"], each["fault"]["kind"]) for each in found["cameras"] if each["fault"]
+        ]
+
+    assert verdict("clean", RIG) == ("clean", [])
+    assert verdict("turned", spoiled(degrees=(0, 2, 0))) == ("suspect", [("cam2", "turned")])
+    assert verdict("late", RIG, lag=3) == ("suspect", [("cam2", "out_of_step")])

@@ -1,6 +1,7 @@
 """From a recording to skeletons, and on to any output."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -81,7 +82,7 @@ def reconstruct(
     )
     recording = source if isinstance(source, Recording) else open_recording(source)
     folder = Path(spool_folder) if spool_folder else None
-    return Result(pipeline.reconstruct(recording, settings, on_frame, folder))
+    return Result(pipeline.reconstruct(recording, settings, lambda _: nullcontext(on_frame), folder))
 
 
 class _Checked:

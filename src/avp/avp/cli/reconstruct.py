@@ -1,5 +1,6 @@
 """`avp reconstruct`: 3d poses from a recording."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -87,9 +88,9 @@ def reconstruct(
         detector=detector,
         fusion=fusion,
     )
-    with progress("Reconstructing", recording.frame_count) as advance:
-        # Beside an output, because the system's temporary folder may be in memory.
-        result = pipeline.reconstruct(recording, settings, advance, exports.existing_folder(outputs[0]))
+    spool_folder = exports.existing_folder(outputs[0])  # the system's temporary folder may be in memory
+    bars = partial(progress, total=recording.frame_count)
+    result = pipeline.reconstruct(recording, settings, bars, spool_folder)
     recording = result.recording
 
     # Tables first: they are safe on disk if the long drawing is interrupted.

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,6 +36,9 @@ _log = logging.getLogger(__name__)
 
 STAGES = ("read", "detect", "keypoints", "fusion", "policy")
 _NAMED_SKIPS = 5  # unreadable views that get a warning each; a lost disk would give thousands
+
+#: Takes the description of a pass over the recording, and yields what to call after each of its frames.
+PassProgress = Callable[[str], AbstractContextManager[Callable[[], None] | None]]
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ class Reconstruction:
 def reconstruct(
     recording: Recording,
     settings: ReconstructSettings,
-    on_frame: Callable[[], None] | None = None,
+    progress: PassProgress = lambda description: nullcontext(),
     spool_folder: Path | None = None,
 ) -> Reconstruction:
     """The frames are kept on disk, in a nameless file in `spool_folder` or the system's temporary folder.
@@ -95,7 +99,8 @@ def reconstruct(
     The calibration is trusted at first, and checked on what that pass saw. Only a fault costs a second one.
     """
     loop = _Loop(settings, recording)
-    frames = loop.run(recording, on_frame, spool_folder)
+    with progress("Reconstructing") as on_frame:
+        frames = loop.run(recording, on_frame, spool_folder)
     survey = loop.surveyor.survey()
     if loop.chose:
         tracks = frames if settings.fusion == "filter" else None
@@ -109,7 +114,8 @@ def reconstruct(
     if remedy.left_out or remedy.shifted or not checked.world.same_as(recording.world):
         del frames  # from the disk
         loop = _Loop(settings, checked)
-        frames = loop.run(without(checked, remedy.left_out), on_frame, spool_folder)
+        with progress("Reconstructing again, corrected") as on_frame:
+            frames = loop.run(without(checked, remedy.left_out), on_frame, spool_folder)
 
     count = max(len(frames), 1)
     seconds = loop.timing.seconds | (loop.estimator.seconds if loop.estimator else {})

@@ -21,6 +21,7 @@ _RIVAL = 0.85  # share of the best evidence at which another of three cameras ma
 _ENOUGH_PLACES = 6  # that people are seen at, to tell several small faults apart
 _SLACK = 2.5  # times the usual limits, with fewer
 _TRACE = 0.6  # of the usual limits: a fault of this size in the rest leaves the first in doubt
+_TRACE_SIGHTINGS = 4 * FEWEST_SIGHTINGS  # in a camera; with fewer, so small a fault could not show
 _PAIR_MISS = 1.5  # sigmas by which two cameras' rays usually miss, above which they disagree
 _PAIR_SHARE = 0.2  # of the people that two cameras see at once, under which they show different things
 
@@ -124,7 +125,8 @@ class _Inquiry:
         faults = (
             diagnose(self._starts[name], self._fps, _TRACE).fault for name in self._off[:_MOST_DIAGNOSED]
         )
-        return len(self._trusted) < 3 or any(faults)
+        sightings = np.median([self._starts[camera.name].in_place for camera in self._trusted])
+        return len(self._trusted) < 3 or sightings < _TRACE_SIGHTINGS or any(faults)
 
     def _swaps(self, suspects: list[str]) -> dict[str, Fault]:
         lost, swaps = [name for name in suspects if is_lost(self._starts[name])][:_MOST_DIAGNOSED], {}
