@@ -114,7 +114,7 @@ def test_a_base_follows_simulated_time_only_if_it_is_said_to_be_simulated(tmp_pa
     }
     real = "/ground1/ground_robot:\n  ros__parameters:\n    fence: [-2.0, -2.0, 2.0, 2.0]\n"
     file.write_text(real)
-    with pytest.raises(InputError, match="ground_robot cannot follow use_sim_time.*simulated_base"):
+    with pytest.raises(InputError, match=r"ground_robot cannot follow use_sim_time.*simulated_base"):
         plan("ground_pose", given)
     file.write_text(real + "    simulated_base: true\n")
     (robot,) = (process for process in plan("ground_pose", given) if process.robot)
