@@ -12,11 +12,15 @@ from avp.cli.main import app
 from avp.geometry.skeleton import Skeletons
 from avp.geometry.transforms import rigid
 from avp.perception.detections import Detections
+from avp.pipeline.check.comparison import Comparison, Footage
+from avp.pipeline.check.diagnosis import shows_timing
 from avp.pipeline.check.recording import check_recording
+from avp.pipeline.check.reference import Triangulation
 from avp.pipeline.check.rig import check_survey
 from avp.pipeline.measures import score
 from avp.pipeline.reconstruct import ReconstructSettings, reconstruct
 from avp.pipeline.survey import take_survey
+from avp.pipeline.survey_matching import match_people
 from avp.recordings.calibration.write import write_rig
 from avp.recordings.recording import Instant, Recording
 from avp.sim.modelled_detector import ModelledDetector
@@ -107,6 +111,13 @@ def test_what_cannot_be_told_is_not_called_clean():
     ]:
         assert findings.verdict == "inconclusive"
         assert cause in " ".join(findings.untold)
+
+
+@pytest.mark.parametrize("lag", [0, 3, -3])
+def test_a_camera_that_fits_better_a_moment_away_never_counts_as_in_step(lag):
+    survey = take_survey(recording_of(lag=lag))
+    start = Comparison(Footage(survey, "cam2", RIG[1]), Triangulation(match_people(survey)).without("cam2"))
+    assert shows_timing(start, FPS) == (lag == 0)
 
 
 def test_of_two_cameras_that_disagree_neither_is_left_out():

@@ -64,7 +64,9 @@ def looks_mistimed(start: Comparison, other: Comparison, hint: float) -> bool:
 def shows_timing(start: Comparison, fps: float) -> bool:
     """Whether people move enough, and frames are close enough, for an offset to show."""
     lag = int(_TELLING_LAG * fps + 0.1)
-    return lag > 0 and any(_is_sure(gains(lagged(start, each), start)) for each in (lag, -lag))
+    losses = [gains(lagged(start, each), start) for each in (lag, -lag)]
+    # A camera that is out of step also fits worse in one direction, so the other must not fit better.
+    return lag > 0 and any(map(_is_sure, losses)) and all(loss.sum() >= 0 for loss in losses)
 
 
 def diagnose(start: Comparison, fps: float, slack: float = 1.0) -> Diagnosis:
