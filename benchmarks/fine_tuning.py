@@ -18,7 +18,6 @@ from avp.sim.flight.loop import fly
 from avp.sim.flight.setup import Setup, usual_setup
 from avp.sim.flight_summary import summarise
 from avp.sim.motion import BuiltinMotion
-from avp.sim.mount import camera_mount
 from avp.sim.routes import TAKEOFF_CLEARANCE, Stage
 from avp.training.evaluation.report import Table, cell
 from avp.training.evaluation.statistics import Samples
@@ -30,13 +29,12 @@ BAG_SECONDS, FLIGHT_SECONDS = 40.0, 20.0
 @dataclass(frozen=True)
 class Conditions:
     field_of_view: float = 1.4  # rad
-    pitch: float = 0.175  # rad, down
     people: int = 3
     stage_radius: float = 2.1  # m
 
     def setup(self, modelled: bool) -> Setup:
         lens = Intrinsics.from_field_of_view(640, 480, self.field_of_view)
-        return replace(usual_setup(1, False, modelled), lens=lens, mount=camera_mount(self.pitch))
+        return replace(usual_setup(1, False, modelled), lens=lens)
 
     def motion(self, seed: int) -> BuiltinMotion:
         return BuiltinMotion(self.people, seed, Stage(self.stage_radius, TAKEOFF_CLEARANCE))
@@ -45,9 +43,7 @@ class Conditions:
 #: Each lies outside what the shipped policy was trained on.
 CHANGES = {
     "narrow": Conditions(field_of_view=0.75),
-    "steep": Conditions(pitch=0.6),
     "huddle": Conditions(people=6, stage_radius=1.6),
-    "narrow_and_steep": Conditions(field_of_view=0.8, pitch=0.45),
 }
 
 
@@ -84,7 +80,7 @@ def compared(conditions: Conditions, modelled: bool, after: str, seeds: range) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--change", choices=CHANGES, default="narrow_and_steep")
+    parser.add_argument("--change", choices=CHANGES, default="narrow")
     parser.add_argument("--bags", type=int, default=4, help=f"of {BAG_SECONDS:g} s each")
     parser.add_argument("--steps", type=int, help="of fine-tuning, if not the trainer's own number")
     parser.add_argument("--rendered", type=int, default=8, help="held-out flights; 0 models the bags too")

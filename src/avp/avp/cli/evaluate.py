@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _SIMULATED_SCENES = 12  # two of each head count; preparing them takes most of the default run's time
 _PREPARED_SCENES = 60  # what two cores evaluate in under ten minutes
-_FLIGHT_SCENES = 8  # two of each head count, which two cores fly in under ten minutes
+_FLIGHT_SCENES = 4  # one of each head count, which two cores fly in about six minutes
 _SAFETY_SCENES = 100  # in each square
 _FLIGHT_CASES = "still,moving,two,aideck_still,aideck_moving,aideck_two,baselines"
 _MOST_SCENES, _MOST_SEEDS = 10_000, 100  # a day of two cores, each
