@@ -94,6 +94,7 @@ def test_a_bag_with_nothing_to_learn_from_is_refused(tmp_path, moves, message):
     camera = Camera("camera", Setup().lens, look_at(np.array([-3.0, 0, 1]), np.array([0, 0, 1.0])))
     with Bag(tmp_path / "bag") as bag:
         for stamp in np.arange(1, 3, 0.1):
+            camera.T_world_camera[1, 3] += 0.02 * moves
             bag.place(camera, stamp if moves else None)
             bag.poses(stamp, camera, np.zeros((0, 17, 3)))
     assert is_flight_bag(tmp_path / "bag") == moves and not is_flight_bag(tmp_path / "absent")

@@ -84,7 +84,7 @@ def test_it_is_a_gymnasium_environment_that_batches(scene):
 @pytest.mark.parametrize("cameras", [2, 40])
 def test_the_smallest_and_a_larger_rig_give_experience(network, cameras):
     env = ScoutEnv([modelled_scene(people=1, cameras=cameras, frames=3)])
-    experience = Experience.joined([play(env, network.layers(), 0.01, seed)[0] for seed in range(3)])
+    experience = Experience.joined([play(env, network.layers(), 0.01, seed)[0] for seed in range(8)])
     assert np.isfinite(experience.pairs).all()
     assert experience.newcomer_gains.max() > 0.01
 

@@ -14,6 +14,7 @@ USUAL_DELAY = 0.05
 DECK_BUFFER = 75_000
 LATEST = 0.08  # s behind the pace, beyond which a frame may have waited for any time
 LONGEST_TRANSFER = 0.45  # s; a frame that took longer is too old to steer by, and the tracker would refuse it
+SHORTEST_PERIOD = 0.001  # s
 LONGEST_PERIOD = 1.0  # s between frames; a longer gap is a stall, whatever the pace was
 FOLLOWED = 0.3  # the share of a frame's lateness that is put down to the deck, the rest to the link
 QUEUED = 0.6  # of the period: a frame that comes this soon after a late one stood in line behind it
@@ -28,6 +29,7 @@ class ExposureClock:
         self._intervals: deque[float] = deque(maxlen=MOST_INTERVALS)
         self._began = math.nan  # the last frame's
         self._sent = math.nan  # when it would have begun on a quiet link
+        self._given = -math.inf  # the last `_sent` that became a stamp
         self._backlog: int | None = None  # bytes still to come that may predate a stall; None while on pace
 
     def stamp(self, began: float, ended: float, size: int) -> float | None:
@@ -56,4 +58,7 @@ class ExposureClock:
         else:  # the buffers are empty, and the deck, which had to wait, has started a new pace
             self._sent = began
         self._backlog = None
+        if self._sent < self._given + SHORTEST_PERIOD:  # it came in one burst with the last
+            return None
+        self._given = self._sent
         return self._sent - self._delay if ended - began <= LONGEST_TRANSFER else None
