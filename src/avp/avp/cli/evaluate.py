@@ -151,7 +151,7 @@ def flight(
 
     output, paths = output.expanduser(), [path.expanduser() for path in motion or ()]
     _check_writable(output)
-    policies = list(dict.fromkeys(policy or ["scout"]))
+    policies = list(dict.fromkeys(policy or (["greedy", "scout"] if safety else ["scout"])))
     if not safety:
         chosen = None if clips is None else _names(clips)
         found = flight_scenes(first_scene, scenes or _FLIGHT_SCENES, seconds, paths, chosen)

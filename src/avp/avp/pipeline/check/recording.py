@@ -41,11 +41,14 @@ def examine_chosen(
     recording: Recording, survey: Survey, frames: Sequence[Skeletons] | None, estimator: PoseEstimator | None
 ) -> tuple[Recording, Findings]:
     """From the views that a policy chose, and the filter's `frames`. Others are read only for a reason."""
-    if frames and hints_at_a_fault(survey, frames):
-        return check_recording(recording, estimator)
+    hinted = bool(frames and hints_at_a_fault(survey, frames))
+    if hinted and not recording.has_images:  # reading all images would cost more than the choice saved
+        return check_recording(recording)
     if recording.world.guessed:
         survey = take_survey(recording, estimator, images=_VIEWS_FOR_THE_WORLD)
     untold = "With some views a frame, only large faults show" if frames else "Nothing was checked"
+    if hinted:
+        untold = "The views disagree, so a camera may be badly calibrated or out of step"
     cameras = [CameraQuality(camera.name) for camera in recording.cameras]
     findings = Findings(cameras, [f"{untold}: `avp check` looks at every view."])
     return in_world(recording, settle(recording, survey)), findings
